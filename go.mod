@@ -1,0 +1,3 @@
+module github.com/belfry/belfry
+
+go 1.26.0
