@@ -18,7 +18,7 @@ func parseEvery(args []string, anchor time.Time) (series, error) {
 	period, err := time.ParseDuration(strings.ToLower(text))
 	switch {
 	case err != nil:
-		return nil, refuse(fmt.Sprintf("@every %q is not a duration of up to 292 years", text), fix)
+		return nil, refuse(fmt.Sprintf("@every %q is not a duration, or is over 292 years", text), fix)
 	case period < time.Second:
 		return nil, refuse(fmt.Sprintf("@every %q is shorter than a second", text), "use 1s or more")
 	case period%time.Millisecond != 0:
