@@ -1,0 +1,107 @@
+package input
+
+import (
+	"encoding/json"
+	"fmt"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"unicode/utf8"
+)
+
+// field is one JSON member of a struct, with the rules from its tags.
+type field struct {
+	name, alias string
+	index       []int
+	required    bool
+	initial     reflect.Value
+	enum        []string
+	// least and most bound a number, a string's characters or a list's items; most is 0 if
+	// there are no bounds.
+	least, most int64
+}
+
+var shapes sync.Map // reflect.Type to []field
+
+func fieldsOf(t reflect.Type) []field {
+	if known, ok := shapes.Load(t); ok {
+		return known.([]field)
+	}
+	var fields []field
+	for _, f := range reflect.VisibleFields(t) {
+		if name, _, _ := strings.Cut(f.Tag.Get("json"), ","); name != "" && name != "-" {
+			fields = append(fields, newField(name, f))
+		}
+	}
+	shapes.Store(t, fields)
+	return fields
+}
+
+// newField panics on a malformed tag, which is a mistake in the program.
+func newField(name string, f reflect.StructField) field {
+	tag := f.Tag.Get
+	number := func(text string) int64 {
+		n, err := strconv.ParseInt("0"+text, 10, 64)
+		if err != nil {
+			panic(fmt.Sprintf("bound of %s: %v", name, err))
+		}
+		return n
+	}
+	initial := reflect.New(f.Type)
+	if text := tag("default"); f.Type.Kind() == reflect.String {
+		initial.Elem().SetString(text)
+	} else if text != "" {
+		if err := json.Unmarshal([]byte(text), initial.Interface()); err != nil {
+			panic(fmt.Sprintf("default of %s: %v", name, err))
+		}
+	}
+	return field{
+		name:     name,
+		alias:    tag("alias"),
+		index:    f.Index,
+		required: tag("required") == "true",
+		initial:  initial.Elem(),
+		enum:     strings.FieldsFunc(tag("enum"), func(r rune) bool { return r == ',' }),
+		least:    number(tag("minimum") + tag("minLength") + tag("minItems")),
+		most:     number(tag("maximum") + tag("maxLength") + tag("maxItems")),
+	}
+}
+
+// check enforces the field's enum and bounds on a value that was just read.
+func (f *field) check(v reflect.Value, path string, problems *Problems) {
+	v = reflect.Indirect(v)
+	if len(f.enum) > 0 && !slices.Contains(f.enum, v.String()) {
+		problems.Add(path, Quote(v.String())+" is not a known value", "use one of "+strings.Join(f.enum, ", "))
+	}
+	if f.most == 0 {
+		return
+	}
+	var size int64
+	var cause, fix string
+	switch v.Kind() {
+	case reflect.String:
+		size, cause, fix = int64(utf8.RuneCountInString(v.String())), "its length is %d", "use %d to %d characters"
+	case reflect.Slice:
+		size, cause, fix = int64(v.Len()), "it has %d items", "send %d to %d"
+	default:
+		size, cause, fix = v.Int(), "%d is out of range", "use %d to %d"
+	}
+	if size < f.least || size > f.most {
+		problems.Add(path, fmt.Sprintf(cause, size), fmt.Sprintf(fix, f.least, f.most))
+	}
+}
+
+// suggest says what to do about a member that no field takes.
+func suggest(fields []field, name string) string {
+	plain := strings.NewReplacer("_", "", "-", "", " ", "").Replace(name)
+	names := make([]string, len(fields))
+	for i, f := range fields {
+		if strings.EqualFold(f.name, plain) {
+			return "write it as " + f.name
+		}
+		names[i] = f.name
+	}
+	return "remove it, or use one of " + strings.Join(names, ", ")
+}
