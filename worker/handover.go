@@ -1,0 +1,168 @@
+package worker
+
+import (
+	"container/heap"
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/belfry/belfry/db"
+	"github.com/belfry/belfry/internal/node"
+	"github.com/belfry/belfry/trigger"
+)
+
+// want tells Postgres which slots etcd gives this worker. Their owners then release them.
+func (f *feeder) want(ctx context.Context, slots []trigger.Slot) error {
+	ctx, cancel := context.WithTimeout(ctx, node.CallTimeout)
+	defer cancel()
+	changed, err := f.Store.WantSlots(ctx, f.ID, slots)
+	if changed {
+		f.WakeWorkers()
+		f.wake.Raise()
+	}
+	return err
+}
+
+// leave makes the feeder release all its slots.
+func (f *feeder) leave() {
+	f.leaving.Store(true)
+	f.wake.Raise()
+}
+
+// handOver releases the slots that this worker must not keep, and takes those on offer.
+func (f *feeder) handOver(ctx context.Context, news db.News) error {
+	release := news.Wanted
+	afresh := news.Lapsed || f.unsure
+	if afresh || f.leaving.Load() {
+		release = news.Owned
+	}
+	if len(release) > 0 {
+		f.setSlots(without(f.slots, release))
+		keep, servedUntil := f.engine.drop(release)
+		f.claimant.Epoch++
+		if err := f.Store.ReleaseSlots(ctx, f.claimant, release, keep, servedUntil); err != nil {
+			return err
+		}
+		f.WakeWorkers()
+		f.worker.metrics.handovers.Add(float64(len(release)))
+		f.Log.Info("released slots", "released", len(release), "slots", len(f.slots))
+	}
+	f.unsure = false
+	if !news.Offered && !afresh || f.Stopping.Err() != nil {
+		return nil
+	}
+
+	taken, err := f.Store.TakeSlots(ctx, f.ID)
+	if err != nil || len(taken) == 0 {
+		return err
+	}
+	left, err := f.Store.Inherit(ctx, taken)
+	if err != nil {
+		return err
+	}
+	if err := f.load(ctx, nil, left.ParkedOn); err != nil {
+		return err
+	}
+	f.engine.inherit(left)
+	f.setSlots(slices.Concat(f.slots, taken))
+	f.rewind(time.Time{})
+	f.Log.Info("took slots", "taken", len(taken), "slots", len(f.slots))
+	return nil
+}
+
+func (f *feeder) setSlots(slots []trigger.Slot) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.slots = slots
+	f.emptied.Store(len(slots) == 0)
+	f.worker.metrics.slots.Set(float64(len(slots)))
+}
+
+// locate follows the runs that earlier owners began, until they end or come back to the queue.
+func (f *feeder) locate(ctx context.Context) error {
+	e := f.engine
+	e.mu.Lock()
+	ids := keysOf(e.watched)
+	e.mu.Unlock()
+	if len(ids) == 0 {
+		return nil
+	}
+	found, err := f.Store.Locate(ctx, ids)
+	if err != nil {
+		return err
+	}
+
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	for _, id := range ids {
+		l := e.watched[id]
+		where, pending := found[id]
+		if l == nil || where.Claimed {
+			continue
+		}
+		delete(e.watched, id)
+		if pending {
+			f.rewind(where.ReadyAt)
+		} else {
+			l.clear(id)
+			e.advance(l, f.Clock.Now())
+		}
+	}
+	return nil
+}
+
+// inherit puts what earlier owners began in the way of their triggers' next runs.
+func (e *engine) inherit(left db.Inheritance) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	for _, b := range left.Begun {
+		l := e.lane(b.TriggerID)
+		l.busy = append(l.busy, begun{b.ID, b.Since})
+		e.watched[b.ID] = l
+	}
+	for _, workflowID := range left.ParkedOn {
+		e.pools[workflowID].parked = true
+	}
+}
+
+// drop forgets the runs in some slots that have not started. It returns the runs whose claims
+// must stay, and until when the engine was able to start runs.
+func (e *engine) drop(slots []trigger.Slot) (keep []uuid.UUID, servedUntil time.Time) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	var released [trigger.Slots]bool
+	for _, slot := range slots {
+		released[slot] = true
+	}
+	for id, l := range e.lanes {
+		if released[trigger.SlotOf(id)] {
+			e.forget(l)
+		}
+	}
+	e.timers = slices.DeleteFunc(e.timers, func(r *run) bool {
+		if r.lane.dropped {
+			r.leaveTimers()
+		}
+		return r.lane.dropped
+	})
+	heap.Init(&e.timers)
+	for _, p := range e.pools {
+		p.queue = slices.DeleteFunc(p.queue, func(r *run) bool { return r.lane.dropped })
+	}
+
+	keep = e.settler.unsettled()
+	for r := range e.running {
+		keep = append(keep, r.ID)
+	}
+	until := slices.MinFunc([]time.Time{time.Now(), e.informedUntil, e.life.TrustedUntil()}, time.Time.Compare)
+	return keep, e.life.Clock.At(until)
+}
+
+func without(slots, others []trigger.Slot) []trigger.Slot {
+	return slices.DeleteFunc(slices.Clone(slots), func(slot trigger.Slot) bool { return slices.Contains(others, slot) })
+}
+
+func keysOf[V any](m map[uuid.UUID]V) []uuid.UUID { return slices.Collect(maps.Keys(m)) }

@@ -1,0 +1,128 @@
+// Package httptarget runs a workflow by sending it a request, signed per Standard Webhooks.
+package httptarget
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"maps"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
+
+	"github.com/belfry/belfry/internal/egress"
+	"github.com/belfry/belfry/internal/version"
+	"github.com/belfry/belfry/trigger"
+)
+
+// NewTransport returns the connection pool that a worker's workflows share. It uses no proxy,
+// which would hide the real address from the guard.
+func NewTransport(guard *egress.Guard) *http.Transport {
+	return &http.Transport{
+		DialContext:            guard.Dial,
+		ForceAttemptHTTP2:      true,
+		TLSHandshakeTimeout:    10 * time.Second,
+		MaxIdleConns:           4096,
+		MaxIdleConnsPerHost:    1024,
+		IdleConnTimeout:        90 * time.Second,
+		MaxResponseHeaderBytes: 64 << 10,
+		DisableCompression:     true,
+	}
+}
+
+// Target is one version of an http workflow, ready to be called.
+type Target struct {
+	transport http.RoundTripper
+	method    string
+	url       *url.URL
+	host      string
+	header    http.Header
+	dataOnly  bool
+	signer    *standardwebhooks.Webhook
+	secrets   secrets
+}
+
+// New prepares a workflow. config holds the app config that its headers name.
+func New(transport http.RoundTripper, w *trigger.Workflow, config map[string]string) (*Target, error) {
+	parsed, err := url.Parse(w.Target.URL)
+	if err != nil {
+		return nil, err
+	}
+	signer, err := standardwebhooks.NewWebhook(w.SigningSecret)
+	if err != nil {
+		return nil, err
+	}
+	t := &Target{
+		transport: transport, method: w.Target.Method, url: parsed, signer: signer,
+		dataOnly: w.Target.Body == trigger.BodyData,
+		header:   http.Header{"Content-Type": {"application/json"}, "User-Agent": {"Belfry/" + version.String()}},
+	}
+	t.secrets.add(w.SigningSecret)
+	for name, value := range w.Target.Headers {
+		if key, ok := trigger.ConfigKey(value); ok {
+			if value, ok = config[key]; !ok {
+				return nil, fmt.Errorf("the header %s needs the app config %s, which is not set", name, key)
+			}
+		}
+		t.header.Set(name, value)
+		t.secrets.addHeader(name, value)
+	}
+	t.host = t.header.Get("Host")
+	return t, nil
+}
+
+// Call makes one attempt, signed as of now. It follows no redirect.
+func (t *Target) Call(ctx context.Context, envelope *trigger.Envelope, now time.Time) trigger.Outcome {
+	outcome, err := t.call(ctx, envelope, now)
+	if err != nil {
+		if ctx.Err() != nil {
+			err = context.Cause(ctx)
+		}
+		outcome.Error = err.Error()
+	}
+	outcome.Error = strings.ToValidUTF8(strings.ReplaceAll(string(t.secrets.scrub([]byte(outcome.Error))), "\x00", ""), "\uFFFD")
+	return outcome
+}
+
+func (t *Target) call(ctx context.Context, envelope *trigger.Envelope, now time.Time) (trigger.Outcome, error) {
+	body, err := t.body(envelope)
+	if err != nil {
+		return trigger.Outcome{}, err
+	}
+	id := envelope.RunID.String()
+	signature, err := t.signer.Sign(id, now, body)
+	if err != nil {
+		return trigger.Outcome{}, err
+	}
+	header := make(http.Header, len(t.header)+3)
+	maps.Copy(header, t.header)
+	header["Webhook-Id"] = []string{id}
+	header["Webhook-Timestamp"] = []string{strconv.FormatInt(now.Unix(), 10)}
+	header["Webhook-Signature"] = []string{signature}
+
+	// With GetBody, net/http may send again a request that a closed idle connection never took.
+	newBody := func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(body)), nil }
+	request := http.Request{Method: t.method, URL: t.url, Host: t.host, Header: header, ContentLength: int64(len(body)), GetBody: newBody}
+	request.Body, _ = newBody()
+	response, err := t.transport.RoundTrip(request.WithContext(ctx))
+	if err != nil {
+		return trigger.Outcome{}, err
+	}
+	defer func() { _ = response.Body.Close() }()
+	return t.read(response, envelope, now)
+}
+
+func (t *Target) body(envelope *trigger.Envelope) ([]byte, error) {
+	if !t.dataOnly {
+		return trigger.Encode(*envelope)
+	}
+	if data := envelope.Events[0].Data; data != nil {
+		return data, nil
+	}
+	return []byte("null"), nil
+}

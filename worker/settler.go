@@ -1,0 +1,138 @@
+package worker
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/belfry/belfry/db"
+	"github.com/belfry/belfry/internal/loop"
+	"github.com/belfry/belfry/internal/node"
+	"github.com/belfry/belfry/trigger"
+)
+
+const (
+	settleRows  = 2000
+	settleBytes = 4 << 20
+	// settlePace is the least time between two small batches. It is also how much longer a
+	// crash can repeat a finished attempt. The first result after a quiet spell does not wait.
+	settlePace = 20 * time.Millisecond
+	// maxUnsettled stops new starts until Postgres has caught up.
+	maxUnsettled = 48 << 20
+	// markAfter is how long an attempt runs before it is worth a write to say so.
+	markAfter = 100 * time.Millisecond
+)
+
+// settler writes results to Postgres in batches, and keeps each until that has worked.
+type settler struct {
+	life  *node.Life
+	added loop.Signal
+	bytes atomic.Int64
+
+	mu    sync.Mutex
+	queue []db.Result
+}
+
+func newSettler(life *node.Life) *settler { return &settler{life: life, added: loop.NewSignal()} }
+
+// weight is roughly the memory that a result takes.
+func weight(r *db.Result) int64 { return int64(512 + len(r.Input)*(1+len(r.Letters)) + len(r.Output)) }
+
+func (s *settler) add(result db.Result) {
+	s.bytes.Add(weight(&result))
+	s.mu.Lock()
+	s.queue = append(s.queue, result)
+	s.mu.Unlock()
+	s.added.Raise()
+}
+
+func (s *settler) full() bool { return s.bytes.Load() > maxUnsettled }
+func (s *settler) idle() bool { return s.bytes.Load() == 0 }
+
+// unsettled lists the runs whose results Postgres may not have yet.
+func (s *settler) unsettled() []uuid.UUID {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	ids := make([]uuid.UUID, len(s.queue))
+	for i := range s.queue {
+		ids[i] = s.queue[i].ID
+	}
+	return ids
+}
+
+// run is the only writer of a claimed run's progress, so its writes arrive in order.
+func (s *settler) run(ctx context.Context, e *engine, f *feeder) {
+	trouble := loop.Trouble{Log: s.life.Log, What: "write results"}
+	for ctx.Err() == nil {
+		more, err := s.flush(ctx, f)
+		if err == nil {
+			err = s.markRunning(ctx, e)
+		}
+		trouble.Note(ctx, err)
+		switch {
+		case err != nil:
+			loop.Sleep(ctx, pollEvery)
+		case !more:
+			loop.Sleep(ctx, settlePace)
+			s.added.Wait(ctx, markAfter)
+		}
+	}
+}
+
+func (s *settler) flush(ctx context.Context, f *feeder) (more bool, err error) {
+	s.mu.Lock()
+	rows, bytes := 0, int64(0)
+	for ; rows < min(len(s.queue), settleRows) && bytes < settleBytes; rows++ {
+		bytes += weight(&s.queue[rows])
+	}
+	batch, more := s.queue[:rows], rows < len(s.queue)
+	s.mu.Unlock()
+	if rows == 0 {
+		return false, nil
+	}
+
+	ctx, cancel := context.WithTimeout(ctx, node.CallTimeout)
+	defer cancel()
+	if err := s.life.Store.Settle(ctx, s.life.ID, batch); err != nil {
+		return false, err
+	}
+	var firstRetry time.Time
+	for i := range batch {
+		if r := &batch[i]; r.State == trigger.Retrying && (firstRetry.IsZero() || r.RetryAt.Before(firstRetry)) {
+			firstRetry = r.RetryAt
+		}
+	}
+
+	s.mu.Lock()
+	clear(s.queue[:rows])
+	s.queue = s.queue[rows:]
+	s.mu.Unlock()
+	if s.bytes.Add(-bytes)+bytes > maxUnsettled {
+		f.wake.Raise()
+	}
+	if !firstRetry.IsZero() {
+		f.expect(firstRetry)
+	}
+	return more, nil
+}
+
+func (s *settler) markRunning(ctx context.Context, e *engine) error {
+	runs := e.unmarked(s.life.Clock.Now().Add(-markAfter))
+	if len(runs) == 0 {
+		return nil
+	}
+	ids, since := make([]uuid.UUID, len(runs)), make([]time.Time, len(runs))
+	for i, r := range runs {
+		ids[i], since[i] = r.ID, r.started
+	}
+	ctx, cancel := context.WithTimeout(ctx, node.CallTimeout)
+	defer cancel()
+	err := s.life.Store.MarkRunning(ctx, s.life.ID, ids, since)
+	for _, r := range runs {
+		r.marked = err == nil
+	}
+	return err
+}
