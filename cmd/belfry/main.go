@@ -2,12 +2,12 @@
 package main
 
 import (
-	"context"
 	"os"
 
 	"github.com/belfry/belfry/internal/cli"
+	"github.com/belfry/belfry/internal/command"
 )
 
 func main() {
-	os.Exit(cli.Run(context.Background(), os.Args[1:], os.Stdout, os.Stderr))
+	os.Exit(cli.Run(command.Signalled(), os.Args[1:], os.Stdout, os.Stderr))
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/alecthomas/kong"
 
+	"github.com/belfry/belfry/internal/command"
 	"github.com/belfry/belfry/trigger/schedule"
 )
 
@@ -34,7 +35,7 @@ type scheduleNextCommand struct {
 func (c *scheduleNextCommand) Validate() error { return schedule.CheckPreviewCount(c.Count) }
 
 // Run prints the preview.
-func (c *scheduleNextCommand) Run(out streams) error {
+func (c *scheduleNextCommand) Run(out command.Streams) error {
 	after := time.Now()
 	if c.After != nil {
 		after = *c.After
@@ -48,14 +49,14 @@ func (c *scheduleNextCommand) Run(out streams) error {
 		return err
 	}
 	if c.JSON {
-		return json.NewEncoder(out.stdout).Encode(preview)
+		return json.NewEncoder(out.Stdout).Encode(preview)
 	}
 	for _, warning := range preview.Warnings {
-		if _, err := fmt.Fprintln(out.stderr, "belfry: warning:", warning); err != nil {
+		if _, err := fmt.Fprintln(out.Stderr, "belfry: warning:", warning); err != nil {
 			return err
 		}
 	}
-	_, err = io.WriteString(out.stdout, preview.Description+"\n"+timeTable(preview.Next, parsed.Location()))
+	_, err = io.WriteString(out.Stdout, preview.Description+"\n"+timeTable(preview.Next, parsed.Location()))
 	return err
 }
 

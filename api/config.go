@@ -1,0 +1,71 @@
+package api
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"regexp"
+
+	"github.com/belfry/belfry/db"
+	"github.com/belfry/belfry/trigger"
+	"github.com/belfry/belfry/trigger/input"
+)
+
+// ConfigRef names one app config value.
+type ConfigRef struct {
+	Key       string `path:"key" doc:"Letters, digits, _, . and -; up to 255"`
+	ProjectID string `query:"projectId"`
+}
+
+// ConfigValue is the body of PutConfig.
+type ConfigValue struct {
+	ProjectID string  `json:"projectId"`
+	Value     *string `json:"value" required:"true" maxLength:"65536" nullable:"false" writeOnly:"true"`
+	DevValue  *string `json:"devValue" maxLength:"65536" writeOnly:"true" doc:"The value for development workers"`
+}
+
+var configKey = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9_.-]{0,254}$`)
+
+// PutConfig sets a value, which can never be read back.
+func (s *Service) PutConfig(ctx context.Context, c Caller, ref ConfigRef, body []byte) (trigger.ConfigEntry, error) {
+	in, problems := input.New[ConfigValue](body)
+	projectID, err := s.project(ctx, c, trigger.Creator, cmp.Or(in.ProjectID, ref.ProjectID))
+	if err != nil {
+		return trigger.ConfigEntry{}, err
+	}
+	if ref.ProjectID != "" && ref.ProjectID != projectID {
+		problems.Add("projectId", "the query and the body name different projects", "name it once")
+	}
+	if !configKey.MatchString(ref.Key) {
+		problems.Add("key", input.Quote(ref.Key)+" is not a key", "use up to 255 letters, digits, _, . and -")
+	}
+	if err := problems.Err(); err != nil {
+		return trigger.ConfigEntry{}, err
+	}
+	defer s.wakeWorkers()
+	return s.store.PutConfig(ctx, projectID, ref.Key, *in.Value, in.DevValue)
+}
+
+// ListConfig lists a project's keys.
+func (s *Service) ListConfig(ctx context.Context, c Caller, q ProjectPaging) (Page[trigger.ConfigEntry], error) {
+	projectID, err := s.project(ctx, c, trigger.Creator, q.ProjectID)
+	if err != nil {
+		return Page[trigger.ConfigEntry]{}, err
+	}
+	rows, err := s.store.ConfigEntries(ctx, projectID, q.Cursor, q.fetch())
+	return pageOf(q.Paging, rows, func(e *trigger.ConfigEntry) (trigger.ConfigEntry, string) { return *e, e.Key }), err
+}
+
+// DeleteConfig deletes a value that no workflow uses.
+func (s *Service) DeleteConfig(ctx context.Context, c Caller, ref ConfigRef) error {
+	projectID, err := s.project(ctx, c, trigger.Creator, ref.ProjectID)
+	if err != nil {
+		return err
+	}
+	err = s.store.DeleteConfig(ctx, projectID, ref.Key)
+	if errors.Is(err, db.ErrReference) {
+		names, err := s.store.ConfigUsers(ctx, projectID, ref.Key, namesShown+1)
+		return cmp.Or(err, inUse("the app config", "workflows", names))
+	}
+	return c.found("app config", ref.Key, projectID, err)
+}

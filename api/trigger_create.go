@@ -1,0 +1,204 @@
+package api
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+
+	"github.com/google/uuid"
+
+	"github.com/belfry/belfry/db"
+	"github.com/belfry/belfry/trigger"
+	"github.com/belfry/belfry/trigger/input"
+)
+
+// NewTrigger is the body of CreateTrigger.
+type NewTrigger struct {
+	ProjectID string       `json:"projectId"`
+	Type      trigger.Type `json:"type" enum:"schedule" default:"schedule"`
+	// Active hides the field of Settings, to tell false from left out.
+	Active *bool `json:"active" doc:"Default: false, with a warning"`
+	trigger.Settings
+}
+
+// NewTriggers describes the body of CreateTriggers.
+type NewTriggers struct {
+	Items []NewTrigger `json:"items" required:"true" minItems:"1" maxItems:"1000" nullable:"false"`
+}
+
+// CreatedTriggers is the answer of CreateTriggers.
+type CreatedTriggers struct {
+	Items []TriggerView `json:"items" nullable:"false"`
+}
+
+// draft is a trigger on its way to being created.
+type draft struct {
+	db.ListedTrigger
+	caller        Caller
+	activeLeftOut bool
+	// err is why it was not created.
+	err error
+}
+
+// CreateTrigger makes a trigger and plans its first runs.
+func (s *Service) CreateTrigger(ctx context.Context, c Caller, body []byte) (TriggerView, error) {
+	d := s.newDraft(ctx, c, body)
+	switch {
+	case d.err != nil:
+	case s.store.InTransaction():
+		s.createEach(ctx, []*draft{d})
+	default:
+		s.creates.do(d)
+	}
+	if d.err != nil {
+		return TriggerView{}, d.err
+	}
+	return d.show(), nil
+}
+
+// CreateTriggers makes all the triggers of a batch, or none.
+func (s *Service) CreateTriggers(ctx context.Context, c Caller, body []byte) (CreatedTriggers, error) {
+	if err := c.need(trigger.Creator); err != nil {
+		return CreatedTriggers{}, err
+	}
+	in, problems := input.New[struct {
+		Items []json.RawMessage `json:"items" required:"true" minItems:"1" maxItems:"1000"`
+	}](body)
+	if err := problems.Err(); err != nil {
+		return CreatedTriggers{}, err
+	}
+	drafts := make([]*draft, len(in.Items))
+	for i, item := range in.Items {
+		drafts[i] = s.newDraft(ctx, c, item)
+	}
+	if err := batchError(drafts); err != nil {
+		return CreatedTriggers{}, err
+	}
+	err := s.transact(ctx, func(tx *Service) error {
+		tx.createEach(ctx, drafts)
+		return batchError(drafts)
+	})
+	if err != nil {
+		return CreatedTriggers{}, err
+	}
+	created := CreatedTriggers{make([]TriggerView, len(drafts))}
+	for i, d := range drafts {
+		created.Items[i] = d.show()
+	}
+	return created, nil
+}
+
+// batchError lists the bad fields of every item, or else names the first item that failed.
+func batchError(drafts []*draft) error {
+	var all input.Problems
+	for i, d := range drafts {
+		if problems, ok := errors.AsType[input.Problems](d.err); ok {
+			all.Nest(fmt.Sprintf("items[%d]", i), problems)
+		}
+	}
+	i := slices.IndexFunc(drafts, func(d *draft) bool { return d.err != nil })
+	if len(all) > 0 || i < 0 {
+		return all.Err()
+	}
+	if refusal, ok := errors.AsType[*Refusal](drafts[i].err); ok {
+		return refuse(refusal.Status, "items[%d]: %s", i, refusal.Message)
+	}
+	return drafts[i].err
+}
+
+func (s *Service) newDraft(ctx context.Context, c Caller, body []byte) *draft {
+	in, problems := input.New[NewTrigger](body)
+	in.Settings.Active = in.Active != nil && *in.Active
+	in.Check(&problems)
+	d := &draft{caller: c, activeLeftOut: in.Active == nil}
+	d.Trigger = trigger.Trigger{ID: newID(), Type: in.Type, Settings: in.Settings, Version: 1}
+	if d.ProjectID, d.err = s.project(ctx, c, trigger.Creator, in.ProjectID); d.err == nil {
+		d.err = problems.Err()
+	}
+	return d
+}
+
+func (d *draft) show() TriggerView {
+	view := showTrigger(&d.ListedTrigger, d.CreatedAt)
+	if view.Warnings = warnings(&d.ListedTrigger, true, d.CreatedAt); d.activeLeftOut {
+		view.Warnings = append(view.Warnings, `active was left out, so the trigger is off; set "active": true to run it`)
+	}
+	return view
+}
+
+// createEach creates the drafts that it can, and sets err on the others.
+func (s *Service) createEach(ctx context.Context, drafts []*draft) {
+	err := s.create(ctx, drafts)
+	if errors.Is(err, db.ErrReference) && !s.store.InTransaction() {
+		// A workflow was deleted between the two statements. A second try fails only its triggers.
+		err = s.create(ctx, drafts)
+	}
+	if errors.Is(err, db.ErrReference) {
+		err = errWorkflowJustDeleted
+	}
+	for _, d := range drafts {
+		if d.err == nil {
+			d.err = err
+		}
+	}
+}
+
+var errWorkflowJustDeleted = refuse(http.StatusNotFound, "workflowId: the workflow was deleted just now")
+
+func (s *Service) create(ctx context.Context, drafts []*draft) error {
+	var workflowIDs []uuid.UUID
+	for _, d := range drafts {
+		if d.WorkflowID != nil && !slices.Contains(workflowIDs, *d.WorkflowID) {
+			workflowIDs = append(workflowIDs, *d.WorkflowID)
+		}
+	}
+	workflows, err := s.store.WorkflowBriefs(ctx, workflowIDs)
+	if err != nil {
+		return err
+	}
+
+	now, urgent := s.now(), false
+	plans := make([]trigger.Plan, 0, len(drafts))
+	for _, d := range drafts {
+		d.CreatedAt, d.UpdatedAt, d.Anchor, d.Floor = now, now, now, now
+		var timeline trigger.Timeline
+		if d.WorkflowActive, d.err = checkWorkflow(d.caller, &d.Trigger, workflows); d.err == nil {
+			timeline, d.err = d.Timeline()
+		}
+		if d.err == nil {
+			plan := timeline.Start(now)
+			plans, urgent = append(plans, plan), urgent || plan.Urgent(now)
+		}
+	}
+	created, err := s.store.CreateTriggers(ctx, plans)
+	if err != nil {
+		return err
+	}
+	for _, d := range drafts {
+		if d.err == nil && !created[d.ID] {
+			d.err = nameTaken("trigger", d.Name)
+		}
+	}
+	if urgent {
+		s.wakeWorkers()
+	}
+	return nil
+}
+
+// checkWorkflow refuses a workflow that the trigger may not point at.
+func checkWorkflow(c Caller, t *trigger.Trigger, workflows map[uuid.UUID]db.WorkflowBrief) (active bool, err error) {
+	if t.WorkflowID == nil {
+		return false, nil
+	}
+	w, exists := workflows[*t.WorkflowID]
+	switch {
+	case !exists || !c.sees(w.ProjectID):
+		return false, refuse(http.StatusNotFound, "workflowId: there is no such workflow; give the id of one in GET /v1/workflows")
+	case w.ProjectID != t.ProjectID:
+		return false, input.Refuse("workflowId", "the workflow is in the project "+w.ProjectID, "use one in the trigger's project, "+t.ProjectID)
+	}
+	return w.Active, nil
+}
