@@ -58,6 +58,7 @@ func Open(url, role string, keys *secret.Keyring) (*Store, error) {
 	}
 	config.ConnConfig.RuntimeParams["application_name"] = "belfry-" + role + "-" + rand.Text()[:10]
 	config.AfterConnect = func(ctx context.Context, conn *pgx.Conn) error {
+		registerUUID(conn.TypeMap())
 		// Compiling a statement takes far longer than running any of ours.
 		_, err := conn.Exec(ctx, "SET jit = off")
 		return err

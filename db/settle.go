@@ -32,9 +32,7 @@ func (s *Store) Settle(ctx context.Context, nodeID int64, results []Result) erro
 			return fmt.Errorf("%s: %w", op, err)
 		}
 		if r.State.Finished() {
-			if err := addFinished(&finished, r, attempts); err != nil {
-				return fmt.Errorf("%s: %w", op, err)
-			}
+			addFinished(&finished, r, attempts)
 			continue
 		}
 		retrying.Ids = append(retrying.Ids, r.ID)
@@ -53,7 +51,7 @@ func (s *Store) Settle(ctx context.Context, nodeID int64, results []Result) erro
 	return s.logging(ctx, func() error { return wrap(op, s.q.PendingSettle(ctx, finished)) })
 }
 
-func addFinished(p *query.PendingSettleParams, r *Result, attempts []byte) error {
+func addFinished(p *query.PendingSettleParams, r *Result, attempts []byte) {
 	p.Ids = append(p.Ids, r.ID)
 	p.TriggerIds = append(p.TriggerIds, r.TriggerID)
 	p.WorkflowIds = append(p.WorkflowIds, orZero(r.WorkflowID))
@@ -67,10 +65,6 @@ func addFinished(p *query.PendingSettleParams, r *Result, attempts []byte) error
 	p.Inputs = append(p.Inputs, r.Input)
 	p.Outputs = append(p.Outputs, r.Output)
 	for _, letter := range r.Letters {
-		event, err := trigger.Encode(letter.Event)
-		if err != nil {
-			return err
-		}
 		p.DeadIds = append(p.DeadIds, letter.ID)
 		p.DeadRunIds = append(p.DeadRunIds, letter.RunID)
 		p.DeadTriggerIds = append(p.DeadTriggerIds, letter.TriggerID)
@@ -78,9 +72,8 @@ func addFinished(p *query.PendingSettleParams, r *Result, attempts []byte) error
 		p.DeadCreatedAts = append(p.DeadCreatedAts, letter.CreatedAt)
 		p.DeadProjectIds = append(p.DeadProjectIds, letter.ProjectID)
 		p.DeadErrors = append(p.DeadErrors, letter.Error)
-		p.DeadEvents = append(p.DeadEvents, event)
+		p.DeadEvents = append(p.DeadEvents, letter.Event.Append(nil))
 	}
-	return nil
 }
 
 // MarkRunning records that attempts of claimed runs are under way, and since when.

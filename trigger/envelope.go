@@ -1,8 +1,9 @@
 package trigger
 
 import (
-	"bytes"
 	"encoding/json"
+	"slices"
+	"strconv"
 	"time"
 	"unicode/utf8"
 
@@ -42,13 +43,65 @@ type Event struct {
 	Meta struct{}        `json:"meta"`
 }
 
-// Encode returns JSON in which users' data is as they wrote it, with no HTML escapes added.
-func Encode[T Envelope | Event | []Event | string](value T) (json.RawMessage, error) {
-	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	err := encoder.Encode(value)
-	return bytes.TrimSuffix(out.Bytes(), []byte("\n")), err
+// The encoders below copy users' data as it is. It was checked when it came in, and
+// encoding/json would check it again for every attempt.
+
+// JSON returns the envelope as it is sent.
+func (e *Envelope) JSON() []byte {
+	size := 512 + len(e.Payload)
+	for i := range e.Events {
+		size += 96 + len(e.Events[i].Data)
+	}
+	b := appendString(append(make([]byte, 0, size), `{"runId":`...), e.RunID.String())
+	b = strconv.AppendInt(append(b, `,"attempt":`...), int64(e.Attempt), 10)
+	b = appendString(append(b, `,"threadId":`...), e.ThreadID.String())
+	b = appendString(append(b, `,"trigger":{"id":`...), e.Trigger.ID.String())
+	b = appendString(append(b, `,"name":`...), e.Trigger.Name)
+	b = appendString(append(b, `,"type":`...), string(e.Trigger.Type))
+	b = appendString(append(b, `},"workflow":{"id":`...), e.Workflow.ID.String())
+	b = appendString(append(b, `,"name":`...), e.Workflow.Name)
+	b = append(appendString(append(b, `,"digest":`...), e.Workflow.Digest), '}')
+	if !e.ScheduledAt.IsZero() {
+		b = append(e.ScheduledAt.AppendFormat(append(b, `,"scheduledAt":"`...), time.RFC3339Nano), '"')
+	}
+	b = AppendData(append(b, `,"payload":`...), e.Payload)
+	return append(AppendEvents(append(b, `,"events":`...), e.Events), '}')
+}
+
+// AppendEvents appends a list of events as JSON.
+func AppendEvents(b []byte, events []Event) []byte {
+	b = append(b, '[')
+	for i := range events {
+		if i > 0 {
+			b = append(b, ',')
+		}
+		b = events[i].Append(b)
+	}
+	return append(b, ']')
+}
+
+// Append appends the event as JSON.
+func (e *Event) Append(b []byte) []byte {
+	b = appendString(append(slices.Grow(b, 80+len(e.Data)), `{"id":`...), e.ID)
+	return append(AppendData(append(b, `,"data":`...), e.Data), `,"meta":{}}`...)
+}
+
+// AppendData appends a JSON value, or null if there is none.
+func AppendData(b []byte, data json.RawMessage) []byte {
+	if len(data) == 0 {
+		return append(b, "null"...)
+	}
+	return append(b, data...)
+}
+
+func appendString(b []byte, text string) []byte {
+	for i := range len(text) {
+		if c := text[i]; c < ' ' || c > '~' || c == '"' || c == '\\' {
+			quoted, _ := json.Marshal(text) // A string always encodes.
+			return append(b, quoted...)
+		}
+	}
+	return append(append(append(b, '"'), text...), '"')
 }
 
 // Present returns a body as a JSON value: itself if it is JSON, or a string if it is other
@@ -62,6 +115,5 @@ func Present(body []byte) (value json.RawMessage, binary []byte) {
 	case json.Valid(body):
 		return body, nil
 	}
-	value, _ = Encode(string(body)) // A string always encodes.
-	return value, nil
+	return appendString(nil, string(body)), nil
 }

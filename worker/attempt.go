@@ -72,7 +72,7 @@ func (e *engine) attempt(r *run) db.Result {
 		result.State, result.Error = trigger.Failed, outcome.Error
 	}
 	result.FinishedAt, result.Output, result.OutputCut = trigger.Stamp(now), outcome.Output, outcome.OutputCut
-	result.Input, _ = trigger.Encode(events) // The payload was checked when it was saved.
+	result.Input = trigger.AppendEvents(nil, events)
 	if result.State == trigger.Failed {
 		result.Letters = deadLetters(&result.Run, events)
 	}

@@ -107,3 +107,15 @@ func (e *engine) finish(p *pool, r *run, result db.Result) (next *run) {
 	e.advance(r.lane, e.life.Clock.Now())
 	return next
 }
+
+// hasQueue reports whether any run waits for a seat.
+func (e *engine) hasQueue() bool {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	for _, p := range e.pools {
+		if len(p.queue) > 0 {
+			return true
+		}
+	}
+	return false
+}

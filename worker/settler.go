@@ -20,6 +20,10 @@ const (
 	// settlePace is the least time between two small batches. It is also how much longer a
 	// crash can repeat a finished attempt. The first result after a quiet spell does not wait.
 	settlePace = 20 * time.Millisecond
+	// A rush is rushResults in one settlePace, or 5,000 a second. It holds the log back for at
+	// most rushPatience.
+	rushResults  = 100
+	rushPatience = 750 * time.Millisecond
 	// maxUnsettled stops new starts until Postgres has caught up.
 	maxUnsettled = 48 << 20
 	// markAfter is how long an attempt runs before it is worth a write to say so.
@@ -76,10 +80,29 @@ func (s *settler) run(ctx context.Context, e *engine, f *feeder) {
 		case err != nil:
 			loop.Sleep(ctx, pollEvery)
 		case !more:
-			loop.Sleep(ctx, settlePace)
+			s.giveWay(ctx, e)
 			s.added.Wait(ctx, markAfter)
 		}
 	}
+}
+
+// giveWay waits out settlePace, and longer during a rush: while runs queue for their turn and
+// finish so fast that the processor is what they wait for, writing the log makes them later.
+func (s *settler) giveWay(ctx context.Context, e *engine) {
+	began := time.Now()
+	for before := s.waiting(); loop.Sleep(ctx, settlePace); {
+		now := s.waiting()
+		if now-before < rushResults || time.Since(began) > rushPatience || !e.hasQueue() {
+			return
+		}
+		before = now
+	}
+}
+
+func (s *settler) waiting() int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return len(s.queue)
 }
 
 func (s *settler) flush(ctx context.Context, f *feeder) (more bool, err error) {

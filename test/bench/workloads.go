@@ -148,7 +148,7 @@ func create(how func(*belfry, context.Context, []string) (time.Duration, error),
 	}
 }
 
-// memory runs minutely schedules on one worker, and watches the two minutes after the last is made.
+// memory runs minutely schedules on one worker, and watches two whole minutes after the last is made.
 func memory(ctx context.Context, t *trial) (figures, error) {
 	const minutes = 2
 	b, err := startBelfry(ctx, t)
@@ -159,7 +159,8 @@ func memory(ctx context.Context, t *trial) (figures, error) {
 	if _, err := b.createInBatches(ctx, slices.Repeat([]string{"* * * * *"}, n)); err != nil {
 		return nil, err
 	}
-	from := time.Now().Add(time.Second)
+	// A new schedule's first run is in the first minute that begins after it was made.
+	from := time.Now().Truncate(time.Minute).Add(time.Minute)
 	watched := between(from, from.Add(minutes*time.Minute))
 	arrivals, err := t.sink.collect(ctx, watched, minutes*n)
 	if err != nil {

@@ -13,8 +13,6 @@ import (
 	"strings"
 	"time"
 
-	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
-
 	"github.com/belfry/belfry/internal/egress"
 	"github.com/belfry/belfry/internal/version"
 	"github.com/belfry/belfry/trigger"
@@ -43,7 +41,7 @@ type Target struct {
 	host      string
 	header    http.Header
 	dataOnly  bool
-	signer    *standardwebhooks.Webhook
+	signer    *signer
 	secrets   secrets
 }
 
@@ -53,7 +51,7 @@ func New(transport http.RoundTripper, w *trigger.Workflow, config map[string]str
 	if err != nil {
 		return nil, err
 	}
-	signer, err := standardwebhooks.NewWebhook(w.SigningSecret)
+	signer, err := newSigner(w.SigningSecret)
 	if err != nil {
 		return nil, err
 	}
@@ -90,20 +88,12 @@ func (t *Target) Call(ctx context.Context, envelope *trigger.Envelope, now time.
 }
 
 func (t *Target) call(ctx context.Context, envelope *trigger.Envelope, now time.Time) (trigger.Outcome, error) {
-	body, err := t.body(envelope)
-	if err != nil {
-		return trigger.Outcome{}, err
-	}
-	id := envelope.RunID.String()
-	signature, err := t.signer.Sign(id, now, body)
-	if err != nil {
-		return trigger.Outcome{}, err
-	}
+	id, timestamp, body := envelope.RunID.String(), strconv.FormatInt(now.Unix(), 10), t.body(envelope)
 	header := make(http.Header, len(t.header)+3)
 	maps.Copy(header, t.header)
 	header["Webhook-Id"] = []string{id}
-	header["Webhook-Timestamp"] = []string{strconv.FormatInt(now.Unix(), 10)}
-	header["Webhook-Signature"] = []string{signature}
+	header["Webhook-Timestamp"] = []string{timestamp}
+	header["Webhook-Signature"] = []string{t.signer.sign(id, timestamp, body)}
 
 	// With GetBody, net/http may send again a request that a closed idle connection never took.
 	newBody := func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(body)), nil }
@@ -117,12 +107,9 @@ func (t *Target) call(ctx context.Context, envelope *trigger.Envelope, now time.
 	return t.read(response, envelope, now)
 }
 
-func (t *Target) body(envelope *trigger.Envelope) ([]byte, error) {
-	if !t.dataOnly {
-		return trigger.Encode(*envelope)
+func (t *Target) body(envelope *trigger.Envelope) []byte {
+	if t.dataOnly {
+		return trigger.AppendData(nil, envelope.Events[0].Data)
 	}
-	if data := envelope.Events[0].Data; data != nil {
-		return data, nil
-	}
-	return []byte("null"), nil
+	return envelope.JSON()
 }
