@@ -120,8 +120,9 @@ func (e *engine) advance(l *lane, now time.Time) {
 	}
 	if len(l.waiting) > 0 && len(l.busy) == 0 && !l.holds(l.waiting[0], now) {
 		r := shift(&l.waiting)
+		// A run is in the way all through its retries, but not while it lay with a dead worker.
 		since := now
-		if len(r.Attempts) > 0 {
+		if n := len(r.Attempts); n > 0 && !r.Attempts[n-1].Interrupted {
 			since = r.Attempts[0].StartedAt
 		}
 		l.busy = append(l.busy, begun{r.ID, since})
