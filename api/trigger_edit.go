@@ -116,7 +116,7 @@ func (s *Service) replaceTrigger(ctx context.Context, old, t *trigger.Trigger) e
 	if err := cmp.Or(err1, err2); err != nil {
 		return err
 	}
-	return s.store.Replan(ctx, t.ID, func(cursor trigger.Cursor, down bool, now time.Time) trigger.Plan {
-		return after.Replace(before, cursor, down, now)
+	return s.store.Replan(ctx, t.ID, func(cursor trigger.Cursor, now time.Time) trigger.Plan {
+		return after.Replace(before, cursor, now)
 	})
 }

@@ -26,6 +26,15 @@ type Claimed struct {
 	Attempts     []trigger.Attempt
 }
 
+// Claim tells one claim of a run from the next, which follows a failed attempt.
+type Claim struct {
+	runID    uuid.UUID
+	attempts int
+}
+
+// Claim returns the claim under which the run was read.
+func (c *Claimed) Claim() Claim { return Claim{c.ID, len(c.Attempts)} }
+
 // Compare orders runs as the queue does.
 func (c *Claimed) Compare(other *Claimed) int {
 	if order := c.ReadyAt.Compare(other.ReadyAt); order != 0 {
@@ -38,11 +47,13 @@ func (c *Claimed) Compare(other *Claimed) int {
 type Span struct {
 	Slots    []trigger.Slot
 	From, To time.Time
+	// FromID is the first id to read of those that are ready at From.
+	FromID uuid.UUID
 }
 
 // Earliest returns when the first run in a span is ready, if there is one. It writes nothing.
 func (s *Store) Earliest(ctx context.Context, span Span) (time.Time, bool, error) {
-	times, err := s.q.PendingEarliest(ctx, span.Slots, span.From, span.To)
+	times, err := s.q.PendingEarliest(ctx, query.PendingEarliestParams{Slots: span.Slots, ReadyFrom: span.From, FromID: span.FromID, ReadyBy: span.To})
 	if len(times) == 0 {
 		return time.Time{}, false, wrap("look for runs", err)
 	}
@@ -52,7 +63,8 @@ func (s *Store) Earliest(ctx context.Context, span Span) (time.Time, bool, error
 // Claim takes the first runs of a span, and returns them in order.
 func (s *Store) Claim(ctx context.Context, c Claimant, span Span, limit int) ([]Claimed, error) {
 	rows, err := s.q.PendingClaim(ctx, query.PendingClaimParams{
-		NodeID: c.NodeID, Epoch: c.Epoch, Slots: span.Slots, ReadyFrom: span.From, ReadyBy: span.To, MaxRows: int32(limit),
+		NodeID: c.NodeID, Epoch: c.Epoch, MaxRows: int32(limit),
+		Slots: span.Slots, ReadyFrom: span.From, FromID: span.FromID, ReadyBy: span.To,
 	})
 	return inOrder(convert("claim runs", rows, err, toClaimed))
 }
@@ -60,6 +72,16 @@ func (s *Store) Claim(ctx context.Context, c Claimant, span Span, limit int) ([]
 // Park gives claimed runs back, out of the way of Claim, until their workflow has room.
 func (s *Store) Park(ctx context.Context, c Claimant, workflowID uuid.UUID, ids []uuid.UUID) error {
 	return wrap("park runs", s.q.PendingPark(ctx, query.PendingParkParams{NodeID: c.NodeID, Epoch: c.Epoch, ParkedOn: workflowID, Ids: ids}))
+}
+
+// Ahead returns for each run the first of its trigger's earlier runs that are not finished.
+func (s *Store) Ahead(ctx context.Context, ids []uuid.UUID, limit int) (map[uuid.UUID][]uuid.UUID, error) {
+	rows, err := s.q.PendingAhead(ctx, int32(limit), ids)
+	ahead := make(map[uuid.UUID][]uuid.UUID, len(rows))
+	for _, row := range rows {
+		ahead[row.ID] = row.Ahead
+	}
+	return ahead, wrap("list earlier runs", err)
 }
 
 // ClaimParked takes the first runs that are parked on a workflow, and returns them in order.

@@ -56,6 +56,7 @@ func Open(url, role string, keys *secret.Keyring) (*Store, error) {
 	if config.ConnConfig.ConnectTimeout == 0 {
 		config.ConnConfig.ConnectTimeout = 3 * time.Second
 	}
+	config.PingTimeout = time.Second
 	config.ConnConfig.RuntimeParams["application_name"] = "belfry-" + role + "-" + rand.Text()[:10]
 	config.AfterConnect = func(ctx context.Context, conn *pgx.Conn) error {
 		registerUUID(conn.TypeMap())
@@ -83,6 +84,9 @@ func (s *Store) Close() {
 	s.beats.Close()
 	s.pool.Close()
 }
+
+// Reconnect drops the pool's connections, which may have died without a sound.
+func (s *Store) Reconnect() { s.pool.Reset() }
 
 // InTransaction reports whether the store is one that Transact made.
 func (s *Store) InTransaction() bool { return s.inTx }

@@ -64,7 +64,7 @@ func (s *Store) SavePlans(ctx context.Context, term int64, plans []trigger.Plan)
 	}
 	runs := plannedRunsOf(plans)
 	p.RunIds, p.RunTriggerIds, p.RunProjectIds = runs.ids, runs.triggerIDs, runs.projectIDs
-	p.RunOccurrences, p.RunDueAts, p.RunSlots = runs.occurrences, runs.dueAts, runs.slots
+	p.RunOccurrences, p.RunDueAts, p.RunExpiresAts, p.RunSlots = runs.occurrences, runs.dueAts, runs.expiresAts, runs.slots
 
 	var moved []uuid.UUID
 	err := s.logging(ctx, func() (err error) {
@@ -79,18 +79,14 @@ const editTerm = -1
 
 // Replan changes the plan of a locked trigger. It takes back the runs that no worker is
 // about to start, and stores what replace makes of the cursor; see trigger.Timeline.Replace.
-func (s *Store) Replan(ctx context.Context, id uuid.UUID, replace func(c trigger.Cursor, down bool, now time.Time) trigger.Plan) error {
+func (s *Store) Replan(ctx context.Context, id uuid.UUID, replace func(c trigger.Cursor, now time.Time) trigger.Plan) error {
 	const op = "replan"
 	row, err := s.q.CursorLock(ctx, id)
 	if err != nil {
 		return wrap(op, err)
 	}
 	now := trigger.Stamp(row.Now)
-	var keptUntil *time.Time
-	if row.Owned {
-		keptUntil = new(now.Add(trigger.EditGrace))
-	}
-	rewound, err := s.q.CursorsRewind(ctx, []uuid.UUID{id}, keptUntil)
+	rewound, err := s.q.CursorsRewind(ctx, []uuid.UUID{id}, new(now.Add(trigger.EditGrace)))
 	if err != nil {
 		return wrap(op, err)
 	}
@@ -98,21 +94,23 @@ func (s *Store) Replan(ctx context.Context, id uuid.UUID, replace func(c trigger
 		row.Version, row.NextAt = rewound[0].Version, rewound[0].NextAt
 	}
 	cursor := trigger.Cursor{Floor: row.FloorAt.UTC(), Next: orZero(row.NextAt).UTC(), Version: row.Version}
-	down := !row.Owned && now.Sub(row.ServedUntil) > trigger.MinCatchUp
-	_, err = s.SavePlans(ctx, editTerm, []trigger.Plan{replace(cursor, down, now)})
+	_, err = s.SavePlans(ctx, editTerm, []trigger.Plan{replace(cursor, now)})
 	return err
 }
 
-// rewindOverdue hands back to the planner the runs that downtime in these slots may have made
-// too late. So the planner alone decides what is missed, and writes one record for each gap.
-func (s *Store) rewindOverdue(ctx context.Context, slots []trigger.Slot) error {
-	const op, page = "rewind overdue runs", 2000
-	ids, err := s.q.CursorsLockOverdue(ctx, slots, trigger.MinCatchUp)
+// rewindExpired hands back to the planner the triggers whose planned runs downtime in these
+// slots has made too late, so that it writes one missed record for the whole gap.
+func (s *Store) rewindExpired(ctx context.Context, slots []trigger.Slot) error {
+	const op, page = "rewind expired runs", 2000
+	ids, err := s.q.CursorsLockExpired(ctx, slots)
 	if err != nil {
 		return wrap(op, err)
 	}
 	for some := range slices.Chunk(ids, page) {
 		if _, err := s.q.CursorsRewind(ctx, some, nil); err != nil {
+			return wrap(op, err)
+		}
+		if err := s.q.PendingExpire(ctx, trigger.ReasonDowntime, some); err != nil {
 			return wrap(op, err)
 		}
 	}
@@ -121,10 +119,10 @@ func (s *Store) rewindOverdue(ctx context.Context, slots []trigger.Slot) error {
 
 // plannedRuns is the runs of some plans, column by column.
 type plannedRuns struct {
-	ids, triggerIDs     []uuid.UUID
-	projectIDs          []string
-	occurrences, dueAts []time.Time
-	slots               []trigger.Slot
+	ids, triggerIDs                 []uuid.UUID
+	projectIDs                      []string
+	occurrences, dueAts, expiresAts []time.Time
+	slots                           []trigger.Slot
 }
 
 func plannedRunsOf(plans []trigger.Plan) (r plannedRuns) {
@@ -136,6 +134,7 @@ func plannedRunsOf(plans []trigger.Plan) (r plannedRuns) {
 			r.projectIDs = append(r.projectIDs, t.ProjectID)
 			r.occurrences = append(r.occurrences, run.At)
 			r.dueAts = append(r.dueAts, run.Due)
+			r.expiresAts = append(r.expiresAts, run.Expires)
 			r.slots = append(r.slots, trigger.SlotOf(t.ID))
 		}
 	}

@@ -15,6 +15,7 @@ import (
 // Result is a claimed run after an attempt, or after the decision not to make one.
 type Result struct {
 	trigger.Run
+	Claim Claim
 	// Letters are the events of a failed run.
 	Letters []trigger.DeadLetter
 }

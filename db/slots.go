@@ -2,6 +2,8 @@ package db
 
 import (
 	"context"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/google/uuid"
@@ -36,27 +38,43 @@ func (s *Store) WantSlots(ctx context.Context, nodeID int64, slots []trigger.Slo
 	return changed > 0, wrap("want slots", err)
 }
 
-// TakeSlots makes a worker the owner of the slots that it wants and nobody owns.
-func (s *Store) TakeSlots(ctx context.Context, nodeID int64) (taken []trigger.Slot, err error) {
-	err = s.Transact(ctx, func(tx *Store) (err error) {
-		if taken, err = tx.q.SlotsTake(ctx, nodeID); err != nil {
+// Downtime is the time in which no worker could start a slot's runs.
+type Downtime struct{ From, To time.Time }
+
+// Holds reports whether a run came due in the downtime.
+func (d Downtime) Holds(due time.Time) bool { return due.After(d.From) && !due.After(d.To) }
+
+// TakeSlots makes a worker the owner of some of the slots that it wants and nobody owns. After
+// a handover a slot's downtime is empty. It takes only so many, since each can have many
+// runs to rewind.
+func (s *Store) TakeSlots(ctx context.Context, nodeID int64) (taken map[trigger.Slot]Downtime, err error) {
+	const page = 32
+	err = s.Transact(ctx, func(tx *Store) error {
+		rows, err := tx.q.SlotsTake(ctx, nodeID, page)
+		if err != nil {
 			return wrap("take slots", err)
 		}
-		return tx.rewindOverdue(ctx, taken)
+		taken = make(map[trigger.Slot]Downtime, len(rows))
+		for _, row := range rows {
+			taken[row.Slot] = Downtime{row.ServedUntil, row.ResumedAt}
+		}
+		return tx.rewindExpired(ctx, slices.Collect(maps.Keys(taken)))
 	})
 	return taken, err
 }
 
-// ReleaseSlots gives up slots and the claims in them, except on the runs to keep. The claimant
-// has a new epoch, which voids any claim that is still on its way under an older one.
-func (s *Store) ReleaseSlots(ctx context.Context, c Claimant, slots []trigger.Slot, keep []uuid.UUID, servedUntil time.Time) error {
+// ReleaseSlots gives up slots and the claims in them, except those to keep. The claimant has
+// a new epoch, which voids any claim that is still on its way under an older one.
+func (s *Store) ReleaseSlots(ctx context.Context, c Claimant, slots []trigger.Slot, keep []Claim, servedUntil time.Time) error {
 	const op = "release slots"
 	if err := s.q.NodeRaiseEpoch(ctx, c.Epoch, c.NodeID); err != nil {
 		return wrap(op, err)
 	}
-	return wrap(op, s.q.SlotsRelease(ctx, query.SlotsReleaseParams{
-		NodeID: c.NodeID, Epoch: c.Epoch, Slots: slots, Keep: keep, ServedUntil: servedUntil,
-	}))
+	p := query.SlotsReleaseParams{NodeID: c.NodeID, Epoch: c.Epoch, Slots: slots, ServedUntil: servedUntil}
+	for _, claim := range keep {
+		p.KeepIds, p.KeepAttempts = append(p.KeepIds, claim.runID), append(p.KeepAttempts, int32(claim.attempts))
+	}
+	return wrap(op, s.q.SlotsRelease(ctx, p))
 }
 
 // Begun is a run that an earlier owner of its slot started, and that is not finished.

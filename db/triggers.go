@@ -38,7 +38,7 @@ func (s *Store) CreateTriggers(ctx context.Context, plans []trigger.Plan) (map[u
 	}
 	runs := plannedRunsOf(plans)
 	p.RunIds, p.RunTriggerIds, p.RunProjectIds = runs.ids, runs.triggerIDs, runs.projectIDs
-	p.RunOccurrences, p.RunDueAts, p.RunSlots = runs.occurrences, runs.dueAts, runs.slots
+	p.RunOccurrences, p.RunDueAts, p.RunExpiresAts, p.RunSlots = runs.occurrences, runs.dueAts, runs.expiresAts, runs.slots
 
 	ids, err := s.q.TriggerInsert(ctx, p)
 	return setOf(ids), wrap("create triggers", err)

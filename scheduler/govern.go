@@ -16,7 +16,7 @@ import (
 // to the live workers and removes dead nodes. It returns how soon the next pass is needed.
 func (l *leader) govern(ctx context.Context, roster *lease.Roster) (time.Duration, error) {
 	const calm, watchful = time.Second, 200 * time.Millisecond
-	ctx, cancel := context.WithTimeout(ctx, node.CallTimeout)
+	ctx, cancel := l.Call(ctx)
 	defer cancel()
 
 	took, err := l.Store.TakeLead(ctx, l.ID)

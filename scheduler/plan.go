@@ -30,12 +30,12 @@ func (l *leader) plan(ctx context.Context) error {
 }
 
 func (l *leader) planPage(ctx context.Context) (more bool, err error) {
-	term := l.Term()
+	// The time is read first, so that a freeze cannot make it newer than the downtimes.
+	now, term := l.Clock.Now(), l.Term()
 	resumed, err := l.Store.ServedSlots(ctx, term)
 	if err != nil || len(resumed) == 0 {
 		return false, err
 	}
-	now := l.Clock.Now()
 	unplanned, err := l.Store.Unplanned(ctx, slices.Collect(maps.Keys(resumed)), now, planPage)
 	if err != nil || len(unplanned) == 0 {
 		return false, err

@@ -82,7 +82,7 @@ func (l *leader) startJobs(ctx context.Context) (gocron.Scheduler, error) {
 	} {
 		trouble := loop.Trouble{Log: l.Log, What: job.what}
 		task := gocron.NewTask(func() {
-			call, cancel := context.WithTimeout(ctx, node.CallTimeout)
+			call, cancel := l.Call(ctx)
 			defer cancel()
 			trouble.Note(ctx, job.pass(call))
 		})

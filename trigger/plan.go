@@ -34,7 +34,11 @@ type Cursor struct {
 }
 
 // Occurrence is one time of a schedule, before and after the spread.
-type Occurrence struct{ At, Due time.Time }
+type Occurrence struct {
+	At, Due time.Time
+	// Expires is when downtime makes it too late to run. It is zero if it runs however late.
+	Expires time.Time
+}
 
 // Plan is one move of a cursor, with the runs that the move creates. They are stored together.
 type Plan struct {
@@ -120,16 +124,11 @@ func (tl Timeline) Advance(cursor Cursor, resumed, now time.Time) Plan {
 
 // Replace plans the switch at now from the timeline old to this one. The caller has removed
 // the runs of old that no worker is about to start, and set the cursor back to the first of
-// them. down says that the trigger has had no worker for a while: nobody can tell when one will
-// come, so nothing that old has overdue is left to catch up.
-func (tl Timeline) Replace(old Timeline, cursor Cursor, down bool, now time.Time) Plan {
+// them.
+func (tl Timeline) Replace(old Timeline, cursor Cursor, now time.Time) Plan {
 	plan := Plan{Trigger: tl.trigger, Cursor: cursor}
-	resumed, grace := now, EditGrace
-	if down {
-		resumed, grace = now.Add(2*MaxCatchUp), 0
-	}
-	old.dropMissed(&plan, resumed, now)
-	old.fill(&plan, now.Add(grace))
+	old.dropMissed(&plan, now, now)
+	old.fill(&plan, now.Add(EditGrace))
 
 	floor := now
 	if unrun := plan.Cursor.Next; old.trigger.Enabled() {
@@ -170,7 +169,7 @@ func (tl Timeline) fill(plan *Plan, horizon time.Time) {
 			cursor.PlanAt = due.Add(-PlanAhead)
 			return
 		}
-		plan.Runs = append(plan.Runs, Occurrence{cursor.Next, due})
+		plan.Runs = append(plan.Runs, Occurrence{cursor.Next, due, tl.expiry(cursor.Next)})
 	}
 	cursor.PlanAt = time.Time{}
 }
@@ -182,14 +181,14 @@ func (tl Timeline) dropMissed(plan *Plan, resumed, now time.Time) {
 		return
 	}
 	at, count := first, int64(0)
-	reason := "Belfry could not run the trigger, and was back too late to catch up"
+	reason := ReasonDowntime
 	if tl.trigger.Paused {
 		at, count, reason = time.Time{}, 1, "the trigger was paused"
 	} else if !tl.Schedule.Once() {
-		if surely := earlier(resumed.Add(-MaxCatchUp), now).Add(-tl.Schedule.Spread() - time.Millisecond); first.Before(surely) {
+		if surely := resumed.Add(-MaxCatchUp - tl.Schedule.Spread() - time.Millisecond); first.Before(surely) {
 			at, count = tl.next(surely), 1+tl.Schedule.Count(first, surely)
 		}
-		for ; !at.IsZero() && !tl.due(at).After(now) && tl.tooLate(at, resumed); at = tl.next(at) {
+		for ; !at.IsZero() && tl.expiry(at).Before(resumed); at = tl.next(at) {
 			count++
 		}
 	}
@@ -208,12 +207,16 @@ func (tl Timeline) dropMissed(plan *Plan, resumed, now time.Time) {
 	}
 }
 
-func (tl Timeline) tooLate(at, resumed time.Time) bool {
+// expiry is the end of an occurrence's catch-up window.
+func (tl Timeline) expiry(at time.Time) time.Time {
+	if tl.Schedule.Once() {
+		return time.Time{}
+	}
 	window := MaxCatchUp
 	if following := tl.next(at); !following.IsZero() {
 		window = min(max(following.Sub(at), MinCatchUp), MaxCatchUp)
 	}
-	return resumed.Sub(tl.due(at)) > window
+	return tl.due(at).Add(window)
 }
 
 func earlier(a, b time.Time) time.Time {

@@ -66,7 +66,7 @@ func (l *ledger) edit(tl Timeline, now time.Time) {
 		l.cursor.Next = l.runs[i].At
 	}
 	l.runs = slices.DeleteFunc(l.runs, takenBack)
-	l.save(tl.Replace(l.timeline, l.cursor, false, now))
+	l.save(tl.Replace(l.timeline, l.cursor, now))
 	l.timeline = tl
 }
 

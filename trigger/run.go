@@ -29,8 +29,11 @@ func (s State) Finished() bool { return s != Scheduled && s != Running && s != R
 // MaxOutput is how much of a workflow's reply the log keeps.
 const MaxOutput = 64 << 10
 
-// ReasonDeleted is the error of the runs that were waiting when their trigger was deleted.
-const ReasonDeleted = "the trigger was deleted"
+// Why runs did not run.
+const (
+	ReasonDeleted  = "the trigger was deleted"
+	ReasonDowntime = "Belfry could not run the trigger, and was back too late to catch up"
+)
 
 // Run hands events to a workflow, in one or more attempts.
 type Run struct {

@@ -15,12 +15,43 @@ func (f *feeder) admit(ctx context.Context, claimed []db.Claimed, mayPark bool) 
 	if err := f.load(ctx, unloaded, nil); err != nil {
 		return err
 	}
-	for workflowID, ids := range f.engine.schedule(runs, mayPark) {
-		if err := f.Store.Park(ctx, f.claimant, workflowID, ids); err != nil {
+	for workflowID, overflow := range f.engine.schedule(runs, mayPark) {
+		if err := f.park(ctx, workflowID, overflow); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// park gives runs back to Postgres. Parked runs are in no lane, so the overlap policy is
+// applied here: else the backlog of a workflow that cannot keep up would grow for ever.
+func (f *feeder) park(ctx context.Context, workflowID uuid.UUID, runs []*run) error {
+	ids := make([]uuid.UUID, len(runs))
+	for i, r := range runs {
+		ids[i] = r.ID
+	}
+	ahead, err := f.Store.Ahead(ctx, ids, 2)
+	if err != nil {
+		return err
+	}
+	return f.Store.Park(ctx, f.claimant, workflowID, f.engine.letGo(runs, ahead))
+}
+
+// letGo skips the runs that have too many others ahead of them, and returns the rest.
+func (e *engine) letGo(runs []*run, ahead map[uuid.UUID][]uuid.UUID) (ids []uuid.UUID) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	for _, r := range runs {
+		others := ahead[r.ID]
+		if len(others) > 0 && !e.catchingUp(r) && r.lane.trigger.Rules.OverlapPolicy.Skips(len(others)-1) {
+			e.skip(r, others[0])
+		} else {
+			ids = append(ids, r.ID)
+			r.lane.held--
+		}
+		e.advance(r.lane, e.life.Clock.Now())
+	}
+	return ids
 }
 
 // load reads triggers and workflows into the engine, with any other workflow that those
@@ -129,17 +160,15 @@ func (e *engine) define(asked []uuid.UUID, triggers []db.Definition, workflows m
 }
 
 // schedule sets the runs' timers, and returns those to park instead, by workflow.
-func (e *engine) schedule(runs []*run, mayPark bool) map[uuid.UUID][]uuid.UUID {
+func (e *engine) schedule(runs []*run, mayPark bool) map[uuid.UUID][]*run {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	park, now := map[uuid.UUID][]uuid.UUID{}, e.life.Clock.Now()
+	park := map[uuid.UUID][]*run{}
 	for _, r := range runs {
 		// Once some are parked, the later ones queue behind them.
 		l, p := r.lane, r.lane.pool
 		if mayPark && p != nil && (p.parked || p.load() >= poolCapacity) && !l.isBusyWith(r.ID) {
-			p.parked, park[p.id] = true, append(park[p.id], r.ID)
-			l.held--
-			e.advance(l, now)
+			p.parked, park[p.id] = true, append(park[p.id], r)
 		} else {
 			e.setTimer(r)
 		}

@@ -11,7 +11,6 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/belfry/belfry/db"
-	"github.com/belfry/belfry/internal/node"
 	"github.com/belfry/belfry/trigger"
 	"github.com/belfry/belfry/worker/httptarget"
 )
@@ -84,10 +83,10 @@ func (e *engine) payload(r *run) (json.RawMessage, error) {
 	if !r.trigger.LargePayload {
 		return r.trigger.Payload, nil
 	}
-	ctx, cancel := context.WithTimeout(e.ctx, node.CallTimeout)
+	ctx, cancel := e.life.Call(e.ctx)
 	defer cancel()
 	payload, err := e.life.Store.Payload(ctx, r.TriggerID)
-	if err != nil || time.Now().After(e.life.TrustedUntil()) {
+	if err != nil || !e.life.Trusted() {
 		return nil, errors.New("the worker could not read the trigger's payload in time")
 	}
 	return payload, nil

@@ -32,6 +32,8 @@ type engine struct {
 	running map[*run]struct{}
 	// watched holds the begun runs whose end this worker can only learn from Postgres.
 	watched map[uuid.UUID]*lane
+	// downtimes has the last downtime of each slot.
+	downtimes [trigger.Slots]db.Downtime
 	// informedUntil is when, on this host's clock, the last reading of the edits gets too old.
 	informedUntil time.Time
 	closed        bool
@@ -65,7 +67,7 @@ func newEngine(ctx context.Context, life *node.Life, m *metrics) *engine {
 // open reports whether runs may start now.
 func (e *engine) open() bool {
 	now := time.Now()
-	return !e.closed && now.Before(e.informedUntil) && now.Before(e.life.TrustedUntil()) && !e.settler.full()
+	return !e.closed && now.Before(e.informedUntil) && e.life.Trusted() && !e.settler.full()
 }
 
 // permit lets runs start for a while after the feeder asked for the edits, and starts
@@ -105,19 +107,22 @@ func (e *engine) settle(r *run, result db.Result) {
 
 // result is what is known of the run before its outcome. t is nil if its trigger is gone.
 func (r *run) result(t *db.Definition) db.Result {
-	result := db.Result{Run: trigger.Run{ID: r.ID, ProjectID: r.ProjectID, TriggerID: r.TriggerID, ScheduledAt: r.Due, Attempts: r.Attempts}}
+	result := db.Result{
+		Run:   trigger.Run{ID: r.ID, ProjectID: r.ProjectID, TriggerID: r.TriggerID, ScheduledAt: r.Due, Attempts: r.Attempts},
+		Claim: r.Claim(),
+	}
 	if t != nil {
 		result.WorkflowID = new(t.WorkflowID)
 	}
 	return result
 }
 
-// unmarked returns the attempts that began before a time and that Postgres does not know of.
+// unmarked returns some attempts that began before a time and that Postgres does not know of.
 func (e *engine) unmarked(before time.Time) (runs []*run) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	for r := range e.running {
-		if !r.marked && r.started.Before(before) {
+		if !r.marked && r.started.Before(before) && len(runs) < settleRows {
 			runs = append(runs, r)
 		}
 	}

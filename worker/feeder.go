@@ -6,6 +6,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/google/uuid"
+
 	"github.com/belfry/belfry/db"
 	"github.com/belfry/belfry/internal/loop"
 	"github.com/belfry/belfry/internal/node"
@@ -44,7 +46,8 @@ type feeder struct {
 	slots []trigger.Slot
 	// from is where the next read of the queue starts. Moving it forward spares each read the
 	// dead rows behind it, which pile up while an old snapshot is open.
-	from time.Time
+	from   time.Time
+	fromID uuid.UUID
 }
 
 func newFeeder(life *node.Life, e *engine, w *Worker) *feeder {
@@ -56,7 +59,7 @@ func newFeeder(life *node.Life, e *engine, w *Worker) *feeder {
 func (f *feeder) run(ctx context.Context) {
 	trouble := loop.Trouble{Log: f.Log, What: "read runs"}
 	for pause := time.Duration(0); f.wake.Wait(ctx, pause); {
-		call, cancel := context.WithTimeout(ctx, node.CallTimeout)
+		call, cancel := f.Call(ctx)
 		var err error
 		pause, err = f.pass(call)
 		cancel()
@@ -69,6 +72,10 @@ func (f *feeder) run(ctx context.Context) {
 // pass returns how soon the next one is needed.
 func (f *feeder) pass(ctx context.Context) (time.Duration, error) {
 	asked := time.Now()
+	if !f.Trusted() {
+		// Only a heartbeat can tell Postgres, and so the news, that this worker has lapsed.
+		return pollEvery / 4, nil
+	}
 	news, err := f.Store.News(ctx, f.ID, f.snapshot)
 	if err != nil {
 		return 0, err
@@ -104,22 +111,20 @@ func (f *feeder) pass(ctx context.Context) (time.Duration, error) {
 func (f *feeder) claim(ctx context.Context) (more bool, err error) {
 	now := f.Clock.Now()
 	f.mu.Lock()
-	span := db.Span{Slots: f.slots, From: f.from, To: now.Add(claimAhead)}
-	f.from = now.Add(-lookBack)
+	span := db.Span{Slots: f.slots, From: f.from, FromID: f.fromID, To: now.Add(claimAhead)}
+	f.from, f.fromID = now.Add(-lookBack), uuid.Nil
 	f.mu.Unlock()
 
 	// Looking first keeps an idle worker from writing, which a claim's lock on its row would.
-	earliest, found, err := f.Store.Earliest(ctx, span)
-	if err != nil || !found {
+	if _, found, err := f.Store.Earliest(ctx, span); err != nil || !found {
 		return false, err
 	}
-	span.From = earliest
 	runs, err := f.Store.Claim(ctx, f.claimant, span, claimPage)
 	if err != nil {
 		return false, err
 	}
 	if more = len(runs) == claimPage; more {
-		f.rewind(runs[len(runs)-1].ReadyAt)
+		f.rewindTo(runs[claimPage-1].ReadyAt, runs[claimPage-1].ID)
 	}
 	return more, f.admit(ctx, runs, true)
 }
@@ -144,11 +149,13 @@ func (f *feeder) unpark(ctx context.Context) (more bool, err error) {
 }
 
 // rewind makes the next read of the queue start no later than at.
-func (f *feeder) rewind(at time.Time) {
+func (f *feeder) rewind(at time.Time) { f.rewindTo(at, uuid.Nil) }
+
+func (f *feeder) rewindTo(at time.Time, id uuid.UUID) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if at.Before(f.from) {
-		f.from = at
+	if at.Before(f.from) || at.Equal(f.from) && id == uuid.Nil {
+		f.from, f.fromID = at, id
 	}
 }
 
@@ -168,7 +175,7 @@ func (f *feeder) sweep(ctx context.Context) {
 		behind := db.Span{Slots: f.slots, To: f.from}
 		f.mu.Unlock()
 		began := time.Now()
-		call, cancel := context.WithTimeout(ctx, node.CallTimeout)
+		call, cancel := f.Call(ctx)
 		if at, found, _ := f.Store.Earliest(call, behind); found {
 			f.expect(at)
 		}

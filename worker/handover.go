@@ -7,16 +7,13 @@ import (
 	"slices"
 	"time"
 
-	"github.com/google/uuid"
-
 	"github.com/belfry/belfry/db"
-	"github.com/belfry/belfry/internal/node"
 	"github.com/belfry/belfry/trigger"
 )
 
 // want tells Postgres which slots etcd gives this worker. Their owners then release them.
 func (f *feeder) want(ctx context.Context, slots []trigger.Slot) error {
-	ctx, cancel := context.WithTimeout(ctx, node.CallTimeout)
+	ctx, cancel := f.Call(ctx)
 	defer cancel()
 	changed, err := f.Store.WantSlots(ctx, f.ID, slots)
 	if changed {
@@ -35,7 +32,7 @@ func (f *feeder) leave() {
 // handOver releases the slots that this worker must not keep, and takes those on offer.
 func (f *feeder) handOver(ctx context.Context, news db.News) error {
 	release := news.Wanted
-	afresh := news.Lapsed || f.unsure
+	afresh := news.Lapsed || f.unsure || len(news.Owned) != len(f.slots)
 	if afresh || f.leaving.Load() {
 		release = news.Owned
 	}
@@ -48,17 +45,19 @@ func (f *feeder) handOver(ctx context.Context, news db.News) error {
 		}
 		f.WakeWorkers()
 		f.worker.metrics.handovers.Add(float64(len(release)))
-		f.Log.Info("released slots", "released", len(release), "slots", len(f.slots))
+		f.Log.Debug("released slots", "released", len(release), "slots", len(f.slots))
 	}
 	f.unsure = false
 	if !news.Offered && !afresh || f.Stopping.Err() != nil {
 		return nil
 	}
 
-	taken, err := f.Store.TakeSlots(ctx, f.ID)
-	if err != nil || len(taken) == 0 {
+	downtimes, err := f.Store.TakeSlots(ctx, f.ID)
+	if err != nil || len(downtimes) == 0 {
 		return err
 	}
+	taken := keysOf(downtimes)
+	f.wake.Raise() // There may be more.
 	left, err := f.Store.Inherit(ctx, taken)
 	if err != nil {
 		return err
@@ -66,10 +65,10 @@ func (f *feeder) handOver(ctx context.Context, news db.News) error {
 	if err := f.load(ctx, nil, left.ParkedOn); err != nil {
 		return err
 	}
-	f.engine.inherit(left)
+	f.engine.inherit(left, downtimes)
 	f.setSlots(slices.Concat(f.slots, taken))
 	f.rewind(time.Time{})
-	f.Log.Info("took slots", "taken", len(taken), "slots", len(f.slots))
+	f.Log.Debug("took slots", "taken", len(taken), "slots", len(f.slots))
 	return nil
 }
 
@@ -115,9 +114,12 @@ func (f *feeder) locate(ctx context.Context) error {
 }
 
 // inherit puts what earlier owners began in the way of their triggers' next runs.
-func (e *engine) inherit(left db.Inheritance) {
+func (e *engine) inherit(left db.Inheritance, downtimes map[trigger.Slot]db.Downtime) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
+	for slot, downtime := range downtimes {
+		e.downtimes[slot] = downtime
+	}
 	for _, b := range left.Begun {
 		l := e.lane(b.TriggerID)
 		l.busy = append(l.busy, begun{b.ID, b.Since})
@@ -128,9 +130,9 @@ func (e *engine) inherit(left db.Inheritance) {
 	}
 }
 
-// drop forgets the runs in some slots that have not started. It returns the runs whose claims
+// drop forgets the runs in some slots that have not started. It returns the claims that
 // must stay, and until when the engine was able to start runs.
-func (e *engine) drop(slots []trigger.Slot) (keep []uuid.UUID, servedUntil time.Time) {
+func (e *engine) drop(slots []trigger.Slot) (keep []db.Claim, servedUntil time.Time) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	var released [trigger.Slots]bool
@@ -155,7 +157,7 @@ func (e *engine) drop(slots []trigger.Slot) (keep []uuid.UUID, servedUntil time.
 
 	keep = e.settler.unsettled()
 	for r := range e.running {
-		keep = append(keep, r.ID)
+		keep = append(keep, r.Claim())
 	}
 	until := slices.MinFunc([]time.Time{time.Now(), e.informedUntil, e.life.TrustedUntil()}, time.Time.Compare)
 	return keep, e.life.Clock.At(until)
@@ -165,4 +167,4 @@ func without(slots, others []trigger.Slot) []trigger.Slot {
 	return slices.DeleteFunc(slices.Clone(slots), func(slot trigger.Slot) bool { return slices.Contains(others, slot) })
 }
 
-func keysOf[V any](m map[uuid.UUID]V) []uuid.UUID { return slices.Collect(maps.Keys(m)) }
+func keysOf[K comparable, V any](m map[K]V) []K { return slices.Collect(maps.Keys(m)) }

@@ -66,17 +66,26 @@ func (e *engine) arrive(r *run, now time.Time) {
 		l.putBack(r)
 		return
 	}
-	if w := l.workflow(); w != nil && !w.Active {
-		e.conclude(r, trigger.Skipped, "the workflow was inactive")
+	if w := l.workflow(); l.trigger != nil && (w == nil || !w.Active) {
+		e.conclude(r, trigger.Skipped, "the workflow was inactive, or the trigger had none")
 		return
 	}
-	// Runs that were due before the one in the way began are catching up, and do not overlap it.
-	r.overlapped = l.trigger != nil && len(l.busy) > 0 && !r.Due.Before(l.busy[0].since)
+	// A run that was due before the one in the way began is behind it, but does not overlap it.
+	r.overlapped = l.trigger != nil && len(l.busy) > 0 && !r.Due.Before(l.busy[0].since) && !e.catchingUp(r)
 	if r.overlapped && l.trigger.Rules.OverlapPolicy.Skips(l.buffered()) {
-		e.conclude(r, trigger.Skipped, fmt.Sprintf("run %s had not finished, and another was already waiting for it", l.busy[0].id))
+		e.skip(r, l.busy[0].id)
 		return
 	}
 	l.waiting = append(l.waiting, r)
+}
+
+// catchingUp reports whether a run came due while Belfry could not start it.
+func (e *engine) catchingUp(r *run) bool {
+	return r.ReadyAt.After(r.Due) || e.downtimes[trigger.SlotOf(r.TriggerID)].Holds(r.Due)
+}
+
+func (e *engine) skip(r *run, inTheWay uuid.UUID) {
+	e.conclude(r, trigger.Skipped, fmt.Sprintf("run %s had not finished, and another was already waiting for it", inTheWay))
 }
 
 func (l *lane) buffered() (count int) {
@@ -120,9 +129,8 @@ func (e *engine) advance(l *lane, now time.Time) {
 	}
 	if len(l.waiting) > 0 && len(l.busy) == 0 && !l.holds(l.waiting[0], now) {
 		r := shift(&l.waiting)
-		// A run is in the way all through its retries, but not while it lay with a dead worker.
 		since := now
-		if n := len(r.Attempts); n > 0 && !r.Attempts[n-1].Interrupted {
+		if len(r.Attempts) > 0 {
 			since = r.Attempts[0].StartedAt
 		}
 		l.busy = append(l.busy, begun{r.ID, since})

@@ -56,15 +56,15 @@ func (s *settler) add(result db.Result) {
 func (s *settler) full() bool { return s.bytes.Load() > maxUnsettled }
 func (s *settler) idle() bool { return s.bytes.Load() == 0 }
 
-// unsettled lists the runs whose results Postgres may not have yet.
-func (s *settler) unsettled() []uuid.UUID {
+// unsettled lists the claims whose results Postgres may not have yet.
+func (s *settler) unsettled() []db.Claim {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	ids := make([]uuid.UUID, len(s.queue))
+	claims := make([]db.Claim, len(s.queue))
 	for i := range s.queue {
-		ids[i] = s.queue[i].ID
+		claims[i] = s.queue[i].Claim
 	}
-	return ids
+	return claims
 }
 
 // run is the only writer of a claimed run's progress, so its writes arrive in order.
@@ -117,7 +117,7 @@ func (s *settler) flush(ctx context.Context, f *feeder) (more bool, err error) {
 		return false, nil
 	}
 
-	ctx, cancel := context.WithTimeout(ctx, node.CallTimeout)
+	ctx, cancel := s.life.Call(ctx)
 	defer cancel()
 	if err := s.life.Store.Settle(ctx, s.life.ID, batch); err != nil {
 		return false, err
@@ -151,7 +151,7 @@ func (s *settler) markRunning(ctx context.Context, e *engine) error {
 	for i, r := range runs {
 		ids[i], since[i] = r.ID, r.started
 	}
-	ctx, cancel := context.WithTimeout(ctx, node.CallTimeout)
+	ctx, cancel := s.life.Call(ctx)
 	defer cancel()
 	err := s.life.Store.MarkRunning(ctx, s.life.ID, ids, since)
 	for _, r := range runs {

@@ -72,7 +72,9 @@ func (l *Life) keepBeating(ctx context.Context, trouble *loop.Trouble) {
 			l.Log.Warn("the fleet took this node for dead; dropping its work and joining anew")
 			return
 		}
-		trouble.Note(ctx, err)
+		if trouble.Note(ctx, err); errors.Is(err, context.DeadlineExceeded) {
+			l.renewContact()
+		}
 	}
 }
 
@@ -98,9 +100,12 @@ func (l *Life) BeatNow() { l.beatNow.Raise() }
 // another heartbeat succeeds.
 func (l *Life) TrustedUntil() time.Time { return l.lastBeat().sent.Add(Trust) }
 
+// Trusted reports whether the node may start work now.
+func (l *Life) Trusted() bool { return time.Now().Before(l.TrustedUntil()) }
+
 // Term returns the term in which this node leads, or 0. It answers from the last heartbeat.
 func (l *Life) Term() int64 {
-	if time.Now().After(l.TrustedUntil()) {
+	if !l.Trusted() {
 		return 0
 	}
 	return l.lastBeat().term

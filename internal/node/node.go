@@ -33,7 +33,7 @@ const (
 	// Trust is how long after sending a good heartbeat a node may start work. It is half of
 	// db.Silence, so a node has stopped well before another can replace it.
 	Trust = time.Second
-	// CallTimeout bounds a background statement, in case its connection is silently dead.
+	// CallTimeout bounds one use of Postgres.
 	CallTimeout = 30 * time.Second
 )
 
@@ -49,11 +49,19 @@ type Node struct {
 	life   atomic.Pointer[Life]
 	joined atomic.Bool
 	wake   loop.Signal
+	// contact is cancelled and replaced whenever a heartbeat gets no answer.
+	contact atomic.Pointer[contact]
+}
+
+type contact struct {
+	context.Context
+	lose context.CancelFunc
 }
 
 // New returns a node that is not running yet.
 func New(info db.NodeInfo, store *db.Store, etcd *lease.Config, log *slog.Logger, metrics prometheus.Registerer) *Node {
 	n := &Node{NodeInfo: info, Store: store, Etcd: etcd, Log: log, Metrics: promauto.With(metrics), Clock: NewClock(), wake: loop.NewSignal()}
+	n.renewContact()
 	n.Metrics.NewGaugeFunc(prometheus.GaugeOpts{
 		Name: "belfry_clock_difference_seconds", Help: "Postgres's clock minus this host's. Belfry follows Postgres's.",
 	}, func() float64 { return n.Clock.Now().Sub(time.Now().Round(0)).Seconds() })
@@ -83,6 +91,22 @@ func (n *Node) Run(ctx context.Context, live func(context.Context, *Life)) error
 		}
 	}
 	return nil
+}
+
+// Call returns the context for one use of Postgres. It also ends when a heartbeat gets no
+// answer: the other connections are then likely dead too, and would hang until CallTimeout.
+func (n *Node) Call(ctx context.Context) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithTimeout(ctx, CallTimeout)
+	stop := context.AfterFunc(n.contact.Load().Context, cancel)
+	return ctx, func() { stop(); cancel() }
+}
+
+func (n *Node) renewContact() {
+	ctx, lose := context.WithCancel(context.Background())
+	if old := n.contact.Swap(&contact{ctx, lose}); old != nil {
+		n.Store.Reconnect()
+		old.lose()
+	}
 }
 
 // Started reports whether the schema is in place and the clock is set.

@@ -19,6 +19,8 @@ CREATE TABLE pending (
     trigger_id    uuid NOT NULL,
     occurrence    timestamptz NOT NULL,
     due_at        timestamptz NOT NULL,
+    -- After this, downtime has made the run too late. NULL if it runs however late.
+    expires_at    timestamptz,
     -- When the next attempt may start, but never before the row was written: the place in
     -- the queue, which lets a worker read on from where it was.
     ready_at      timestamptz NOT NULL,

@@ -32,11 +32,13 @@ WITH fence AS (
     FROM held WHERE cursors.trigger_id = held.trigger_id
     RETURNING cursors.trigger_id
 ), planned AS (
-    INSERT INTO pending (id, trigger_id, occurrence, due_at, ready_at, slot, project_id)
-    SELECT r.id, r.trigger_id, r.occurrence, r.due_at, greatest(r.due_at, now()), r.slot, r.project_id
+    INSERT INTO pending (id, trigger_id, occurrence, due_at, expires_at, ready_at, slot, project_id)
+    SELECT r.id, r.trigger_id, r.occurrence, r.due_at, nullif(r.expires_at, '0001-01-01Z'),
+           greatest(r.due_at, now()), r.slot, r.project_id
     FROM (
         SELECT unnest(@run_ids::uuid[]) AS id, unnest(@run_trigger_ids::uuid[]) AS trigger_id,
                unnest(@run_occurrences::timestamptz[]) AS occurrence, unnest(@run_due_ats::timestamptz[]) AS due_at,
+               unnest(@run_expires_ats::timestamptz[]) AS expires_at,
                unnest(@run_slots::smallint[]) AS slot, unnest(@run_project_ids::text[]) AS project_id
     ) r
     WHERE (r.trigger_id IN (SELECT trigger_id FROM moved)) IS TRUE
@@ -55,17 +57,15 @@ WITH fence AS (
 SELECT trigger_id FROM moved;
 
 -- name: CursorLock :one
-SELECT c.version, c.floor_at, c.next_at, s.served_until, (s.node_id IS NOT NULL)::boolean AS owned,
-       clock_timestamp()::timestamptz AS now
-FROM cursors c JOIN slots s ON s.slot = c.slot
-WHERE c.trigger_id = @trigger_id FOR NO KEY UPDATE OF c;
+SELECT version, floor_at, next_at, clock_timestamp()::timestamptz AS now
+FROM cursors WHERE trigger_id = @trigger_id FOR NO KEY UPDATE;
 
--- Locks the cursors of the triggers that have a run which downtime may have made too late.
--- name: CursorsLockOverdue :many
+-- Locks the cursors of the triggers that have a run which downtime has made too late.
+-- name: CursorsLockExpired :many
 SELECT c.trigger_id FROM cursors c
 WHERE c.trigger_id = ANY(ARRAY(
     SELECT p.trigger_id FROM pending p JOIN slots s ON s.slot = p.slot
-    WHERE s.slot = ANY(@slots::smallint[]) AND p.due_at > s.served_until AND p.due_at < now() - @overdue::interval
+    WHERE s.slot = ANY(@slots::smallint[]) AND p.due_at > s.served_until AND p.expires_at < now()
 ))
 ORDER BY c.trigger_id FOR NO KEY UPDATE;
 

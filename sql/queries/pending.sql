@@ -5,7 +5,7 @@
 -- name: PendingEarliest :many
 SELECT ready_at FROM pending
 WHERE node_id IS NULL AND parked_on IS NULL AND slot = ANY(@slots::smallint[])
-  AND ready_at >= @ready_from AND ready_at <= @ready_by
+  AND (ready_at, id) >= (@ready_from::timestamptz, @from_id::uuid) AND ready_at <= @ready_by
 ORDER BY ready_at LIMIT 1;
 
 -- name: PendingClaim :many
@@ -14,7 +14,8 @@ UPDATE pending SET node_id = @node_id::bigint
 WHERE id = ANY(ARRAY(
     SELECT p.id FROM pending p
     WHERE p.node_id IS NULL AND p.parked_on IS NULL AND p.slot = ANY(@slots::smallint[])
-      AND p.ready_at >= @ready_from AND p.ready_at <= @ready_by AND EXISTS (SELECT FROM fence)
+      AND (p.ready_at, p.id) >= (@ready_from::timestamptz, @from_id::uuid) AND p.ready_at <= @ready_by
+      AND EXISTS (SELECT FROM fence)
     ORDER BY p.ready_at, p.id LIMIT @max_rows FOR UPDATE SKIP LOCKED
 ))
 RETURNING id, trigger_id, project_id, due_at, ready_at, attempts;
@@ -33,6 +34,11 @@ RETURNING id, trigger_id, project_id, due_at, ready_at, attempts;
 WITH fence AS (SELECT FROM nodes n WHERE n.id = @node_id::bigint AND n.epoch = @epoch FOR KEY SHARE)
 UPDATE pending SET node_id = NULL, parked_on = @parked_on::uuid
 WHERE id = ANY(@ids::uuid[]) AND node_id = @node_id::bigint AND EXISTS (SELECT FROM fence);
+
+-- For each run, its trigger's earlier runs that are not finished.
+-- name: PendingAhead :many
+SELECT p.id, ARRAY(SELECT q.id FROM pending q WHERE q.trigger_id = p.trigger_id AND q.id < p.id ORDER BY q.id LIMIT @max_rows)::uuid[] AS ahead
+FROM pending p WHERE p.id = ANY(@ids::uuid[]);
 
 -- name: PendingParkedOn :many
 SELECT DISTINCT parked_on::uuid FROM pending WHERE parked_on IS NOT NULL AND slot = ANY(@slots::smallint[]);
@@ -104,6 +110,21 @@ SET node_id = NULL, running_since = NULL,
         'startedAt', to_char(running_since AT TIME ZONE 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS.MS"Z"')
     ) END
 WHERE node_id = @node_id::bigint;
+
+-- Logs as missed the too-late runs that a rewind leaves, because an edit during the downtime
+-- put them under their cursor's floor.
+-- name: PendingExpire :exec
+WITH gone AS (
+    DELETE FROM pending p USING slots s
+    WHERE p.trigger_id = ANY(@trigger_ids::uuid[]) AND s.slot = p.slot
+      AND p.node_id IS NULL AND p.attempts IS NULL AND p.due_at > s.served_until AND p.expires_at < now()
+    RETURNING p.id, p.trigger_id, p.project_id, p.due_at
+)
+INSERT INTO runs (id, trigger_id, workflow_id, scheduled_at, finished_at, count, project_id, state, error)
+SELECT (array_agg(gone.id ORDER BY gone.id))[1], gone.trigger_id,
+       (SELECT t.workflow_id FROM triggers t WHERE t.id = gone.trigger_id),
+       min(gone.due_at), now(), count(*), gone.project_id, 'missed', @error::text
+FROM gone GROUP BY gone.trigger_id, gone.project_id;
 
 -- Removes a deleted trigger's unclaimed runs, and logs those that had come due.
 -- name: PendingCancel :exec

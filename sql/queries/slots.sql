@@ -22,18 +22,20 @@ SET node_id = @node_id::bigint, taken_at = now(),
 WHERE slot = ANY(ARRAY(
     SELECT s.slot FROM slots s
     WHERE s.node_id IS NULL AND s.wanted_by = @node_id::bigint AND EXISTS (SELECT FROM fence)
-    ORDER BY s.slot FOR UPDATE
+    ORDER BY s.slot LIMIT @max_rows FOR UPDATE
 ))
-RETURNING slot;
+RETURNING slot, served_until, resumed_at;
 
--- Gives up slots, and the claims in them except those on the runs to keep.
+-- Gives up slots, and the claims in them except those to keep.
 -- name: SlotsRelease :exec
 WITH fence AS (
     SELECT FROM nodes n WHERE n.id = @node_id::bigint AND n.epoch = @epoch FOR KEY SHARE
 ), unclaimed AS (
     UPDATE pending p SET node_id = NULL
-    WHERE p.node_id = @node_id::bigint AND p.slot = ANY(@slots::smallint[])
-      AND p.id <> ALL(coalesce(@keep::uuid[], '{}')) AND EXISTS (SELECT FROM fence)
+    WHERE p.node_id = @node_id::bigint AND p.slot = ANY(@slots::smallint[]) AND EXISTS (SELECT FROM fence)
+      AND (p.id, coalesce(jsonb_array_length(p.attempts), 0)) NOT IN (
+          SELECT unnest(@keep_ids::uuid[]), unnest(@keep_attempts::integer[])
+      )
 )
 UPDATE slots SET node_id = NULL, served_until = @served_until
 WHERE slot = ANY(ARRAY(

@@ -23,11 +23,13 @@ WITH given AS (
     SELECT id, 0, created_at, nullif(next_at, '0001-01-01Z'), nullif(plan_at, '0001-01-01Z'), slot
     FROM given WHERE (id IN (SELECT id FROM made)) IS TRUE
 ), planned AS (
-    INSERT INTO pending (id, trigger_id, occurrence, due_at, ready_at, slot, project_id)
-    SELECT r.id, r.trigger_id, r.occurrence, r.due_at, greatest(r.due_at, now()), r.slot, r.project_id
+    INSERT INTO pending (id, trigger_id, occurrence, due_at, expires_at, ready_at, slot, project_id)
+    SELECT r.id, r.trigger_id, r.occurrence, r.due_at, nullif(r.expires_at, '0001-01-01Z'),
+           greatest(r.due_at, now()), r.slot, r.project_id
     FROM (
         SELECT unnest(@run_ids::uuid[]) AS id, unnest(@run_trigger_ids::uuid[]) AS trigger_id,
                unnest(@run_occurrences::timestamptz[]) AS occurrence, unnest(@run_due_ats::timestamptz[]) AS due_at,
+               unnest(@run_expires_ats::timestamptz[]) AS expires_at,
                unnest(@run_slots::smallint[]) AS slot, unnest(@run_project_ids::text[]) AS project_id
     ) r
     WHERE (r.trigger_id IN (SELECT id FROM made)) IS TRUE

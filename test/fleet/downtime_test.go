@@ -82,6 +82,26 @@ func TestAfterDowntimeAnAtRunsLateAndOldRunsAreMissed(t *testing.T) {
 	}
 }
 
+func TestAnEditDuringDowntimeDoesNotSaveOldRuns(t *testing.T) {
+	t.Parallel()
+	f := start(t, 1, 1, nil)
+	tick := f.schedule("tick", "* * * * * *")
+	f.must(errors.Join(f.Node("worker-1").Kill(), f.Node("scheduler-1").Kill()))
+	time.Sleep(2 * time.Second) // The outage is the input.
+	f.call(http.MethodPatch, "/v1/triggers/"+tick, object{"schedule": "0-59 * * * * *"}, http.StatusOK)
+	time.Sleep(trigger.MinCatchUp + 2*time.Second)
+
+	back := time.Now()
+	f.add(bed.Scheduler, "scheduler-2")
+	f.add(bed.Worker, "worker-2")
+	for _, a := range f.through(soon(0), tick) {
+		if a.At.After(back) && back.Sub(a.Envelope.ScheduledAt) > trigger.MinCatchUp {
+			t.Errorf("a run was started %v late", a.Lateness())
+		}
+	}
+	f.logged(1, "state=missed")
+}
+
 func TestNodesStartInAnyOrderAndWait(t *testing.T) {
 	t.Parallel()
 	f := &fleet{Bed: bed.ForTest(t, bed.Config{}), t: t, ctx: t.Context()}

@@ -13,19 +13,15 @@ import (
 )
 
 const cursorLock = `-- name: CursorLock :one
-SELECT c.version, c.floor_at, c.next_at, s.served_until, (s.node_id IS NOT NULL)::boolean AS owned,
-       clock_timestamp()::timestamptz AS now
-FROM cursors c JOIN slots s ON s.slot = c.slot
-WHERE c.trigger_id = $1 FOR NO KEY UPDATE OF c
+SELECT version, floor_at, next_at, clock_timestamp()::timestamptz AS now
+FROM cursors WHERE trigger_id = $1 FOR NO KEY UPDATE
 `
 
 type CursorLockRow struct {
-	Version     int64
-	FloorAt     time.Time
-	NextAt      *time.Time
-	ServedUntil time.Time
-	Owned       bool
-	Now         time.Time
+	Version int64
+	FloorAt time.Time
+	NextAt  *time.Time
+	Now     time.Time
 }
 
 func (q *Queries) CursorLock(ctx context.Context, triggerID uuid.UUID) (CursorLockRow, error) {
@@ -35,8 +31,6 @@ func (q *Queries) CursorLock(ctx context.Context, triggerID uuid.UUID) (CursorLo
 		&i.Version,
 		&i.FloorAt,
 		&i.NextAt,
-		&i.ServedUntil,
-		&i.Owned,
 		&i.Now,
 	)
 	return i, err
@@ -53,18 +47,18 @@ func (q *Queries) CursorsLag(ctx context.Context) (time.Duration, error) {
 	return column_1, err
 }
 
-const cursorsLockOverdue = `-- name: CursorsLockOverdue :many
+const cursorsLockExpired = `-- name: CursorsLockExpired :many
 SELECT c.trigger_id FROM cursors c
 WHERE c.trigger_id = ANY(ARRAY(
     SELECT p.trigger_id FROM pending p JOIN slots s ON s.slot = p.slot
-    WHERE s.slot = ANY($1::smallint[]) AND p.due_at > s.served_until AND p.due_at < now() - $2::interval
+    WHERE s.slot = ANY($1::smallint[]) AND p.due_at > s.served_until AND p.expires_at < now()
 ))
 ORDER BY c.trigger_id FOR NO KEY UPDATE
 `
 
-// Locks the cursors of the triggers that have a run which downtime may have made too late.
-func (q *Queries) CursorsLockOverdue(ctx context.Context, slots []int16, overdue time.Duration) ([]uuid.UUID, error) {
-	rows, err := q.db.Query(ctx, cursorsLockOverdue, slots, overdue)
+// Locks the cursors of the triggers that have a run which downtime has made too late.
+func (q *Queries) CursorsLockExpired(ctx context.Context, slots []int16) ([]uuid.UUID, error) {
+	rows, err := q.db.Query(ctx, cursorsLockExpired, slots)
 	if err != nil {
 		return nil, err
 	}
@@ -103,12 +97,14 @@ WITH fence AS (
     FROM held WHERE cursors.trigger_id = held.trigger_id
     RETURNING cursors.trigger_id
 ), planned AS (
-    INSERT INTO pending (id, trigger_id, occurrence, due_at, ready_at, slot, project_id)
-    SELECT r.id, r.trigger_id, r.occurrence, r.due_at, greatest(r.due_at, now()), r.slot, r.project_id
+    INSERT INTO pending (id, trigger_id, occurrence, due_at, expires_at, ready_at, slot, project_id)
+    SELECT r.id, r.trigger_id, r.occurrence, r.due_at, nullif(r.expires_at, '0001-01-01Z'),
+           greatest(r.due_at, now()), r.slot, r.project_id
     FROM (
         SELECT unnest($7::uuid[]) AS id, unnest($8::uuid[]) AS trigger_id,
                unnest($9::timestamptz[]) AS occurrence, unnest($10::timestamptz[]) AS due_at,
-               unnest($11::smallint[]) AS slot, unnest($12::text[]) AS project_id
+               unnest($11::timestamptz[]) AS expires_at,
+               unnest($12::smallint[]) AS slot, unnest($13::text[]) AS project_id
     ) r
     WHERE (r.trigger_id IN (SELECT trigger_id FROM moved)) IS TRUE
     ON CONFLICT DO NOTHING
@@ -116,10 +112,10 @@ WITH fence AS (
     INSERT INTO runs (id, trigger_id, workflow_id, scheduled_at, finished_at, count, project_id, state, error)
     SELECT m.id, m.trigger_id, m.workflow_id, m.scheduled_at, now(), m.count, m.project_id, 'missed', m.error
     FROM (
-        SELECT unnest($13::uuid[]) AS id, unnest($14::uuid[]) AS trigger_id,
-               unnest($15::uuid[]) AS workflow_id,
-               unnest($16::timestamptz[]) AS scheduled_at, unnest($17::bigint[]) AS count,
-               unnest($18::text[]) AS project_id, unnest($19::text[]) AS error
+        SELECT unnest($14::uuid[]) AS id, unnest($15::uuid[]) AS trigger_id,
+               unnest($16::uuid[]) AS workflow_id,
+               unnest($17::timestamptz[]) AS scheduled_at, unnest($18::bigint[]) AS count,
+               unnest($19::text[]) AS project_id, unnest($20::text[]) AS error
     ) m
     WHERE (m.trigger_id IN (SELECT trigger_id FROM moved)) IS TRUE
 )
@@ -137,6 +133,7 @@ type CursorsMoveParams struct {
 	RunTriggerIds      []uuid.UUID
 	RunOccurrences     []time.Time
 	RunDueAts          []time.Time
+	RunExpiresAts      []time.Time
 	RunSlots           []int16
 	RunProjectIds      []string
 	MissedIds          []uuid.UUID
@@ -163,6 +160,7 @@ func (q *Queries) CursorsMove(ctx context.Context, arg CursorsMoveParams) ([]uui
 		arg.RunTriggerIds,
 		arg.RunOccurrences,
 		arg.RunDueAts,
+		arg.RunExpiresAts,
 		arg.RunSlots,
 		arg.RunProjectIds,
 		arg.MissedIds,

@@ -12,6 +12,37 @@ import (
 	"github.com/google/uuid"
 )
 
+const pendingAhead = `-- name: PendingAhead :many
+SELECT p.id, ARRAY(SELECT q.id FROM pending q WHERE q.trigger_id = p.trigger_id AND q.id < p.id ORDER BY q.id LIMIT $1)::uuid[] AS ahead
+FROM pending p WHERE p.id = ANY($2::uuid[])
+`
+
+type PendingAheadRow struct {
+	ID    uuid.UUID
+	Ahead []uuid.UUID
+}
+
+// For each run, its trigger's earlier runs that are not finished.
+func (q *Queries) PendingAhead(ctx context.Context, maxRows int32, ids []uuid.UUID) ([]PendingAheadRow, error) {
+	rows, err := q.db.Query(ctx, pendingAhead, maxRows, ids)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []PendingAheadRow
+	for rows.Next() {
+		var i PendingAheadRow
+		if err := rows.Scan(&i.ID, &i.Ahead); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const pendingBacklog = `-- name: PendingBacklog :one
 SELECT count(*) AS runs, coalesce(now() - min(ready_at), '0')::interval AS oldest
 FROM pending WHERE ready_at <= now() AND running_since IS NULL
@@ -62,7 +93,7 @@ func (q *Queries) PendingBegun(ctx context.Context, slots []int16) ([]PendingBeg
 }
 
 const pendingCancel = `-- name: PendingCancel :exec
-WITH gone AS (DELETE FROM pending p WHERE p.trigger_id = $3 AND p.node_id IS NULL RETURNING p.id, p.trigger_id, p.occurrence, p.due_at, p.ready_at, p.node_id, p.running_since, p.parked_on, p.slot, p.project_id, p.attempts)
+WITH gone AS (DELETE FROM pending p WHERE p.trigger_id = $3 AND p.node_id IS NULL RETURNING p.id, p.trigger_id, p.occurrence, p.due_at, p.expires_at, p.ready_at, p.node_id, p.running_since, p.parked_on, p.slot, p.project_id, p.attempts)
 INSERT INTO runs (id, trigger_id, workflow_id, scheduled_at, finished_at, project_id, state, error, attempts)
 SELECT id, trigger_id, $1::uuid, due_at, now(), project_id, 'cancelled', $2::text,
        convert_to(attempts::text, 'UTF8')
@@ -76,13 +107,14 @@ func (q *Queries) PendingCancel(ctx context.Context, workflowID *uuid.UUID, erro
 }
 
 const pendingClaim = `-- name: PendingClaim :many
-WITH fence AS (SELECT FROM nodes n WHERE n.id = $1::bigint AND n.epoch = $6 FOR KEY SHARE)
+WITH fence AS (SELECT FROM nodes n WHERE n.id = $1::bigint AND n.epoch = $7 FOR KEY SHARE)
 UPDATE pending SET node_id = $1::bigint
 WHERE id = ANY(ARRAY(
     SELECT p.id FROM pending p
     WHERE p.node_id IS NULL AND p.parked_on IS NULL AND p.slot = ANY($2::smallint[])
-      AND p.ready_at >= $3 AND p.ready_at <= $4 AND EXISTS (SELECT FROM fence)
-    ORDER BY p.ready_at, p.id LIMIT $5 FOR UPDATE SKIP LOCKED
+      AND (p.ready_at, p.id) >= ($3::timestamptz, $4::uuid) AND p.ready_at <= $5
+      AND EXISTS (SELECT FROM fence)
+    ORDER BY p.ready_at, p.id LIMIT $6 FOR UPDATE SKIP LOCKED
 ))
 RETURNING id, trigger_id, project_id, due_at, ready_at, attempts
 `
@@ -91,6 +123,7 @@ type PendingClaimParams struct {
 	NodeID    int64
 	Slots     []int16
 	ReadyFrom time.Time
+	FromID    uuid.UUID
 	ReadyBy   time.Time
 	MaxRows   int32
 	Epoch     int64
@@ -110,6 +143,7 @@ func (q *Queries) PendingClaim(ctx context.Context, arg PendingClaimParams) ([]P
 		arg.NodeID,
 		arg.Slots,
 		arg.ReadyFrom,
+		arg.FromID,
 		arg.ReadyBy,
 		arg.MaxRows,
 		arg.Epoch,
@@ -234,15 +268,27 @@ const pendingEarliest = `-- name: PendingEarliest :many
 
 SELECT ready_at FROM pending
 WHERE node_id IS NULL AND parked_on IS NULL AND slot = ANY($1::smallint[])
-  AND ready_at >= $2 AND ready_at <= $3
+  AND (ready_at, id) >= ($2::timestamptz, $3::uuid) AND ready_at <= $4
 ORDER BY ready_at LIMIT 1
 `
+
+type PendingEarliestParams struct {
+	Slots     []int16
+	ReadyFrom time.Time
+	FromID    uuid.UUID
+	ReadyBy   time.Time
+}
 
 // The size of pending swings too fast for its statistics. So sets are matched with
 // "= ANY(ARRAY(...))" and "(x IN (...)) IS TRUE", which become look-ups by key and by hash
 // whatever the estimates, where a join could become quadratic.
-func (q *Queries) PendingEarliest(ctx context.Context, slots []int16, readyFrom time.Time, readyBy time.Time) ([]time.Time, error) {
-	rows, err := q.db.Query(ctx, pendingEarliest, slots, readyFrom, readyBy)
+func (q *Queries) PendingEarliest(ctx context.Context, arg PendingEarliestParams) ([]time.Time, error) {
+	rows, err := q.db.Query(ctx, pendingEarliest,
+		arg.Slots,
+		arg.ReadyFrom,
+		arg.FromID,
+		arg.ReadyBy,
+	)
 	if err != nil {
 		return nil, err
 	}
@@ -259,6 +305,27 @@ func (q *Queries) PendingEarliest(ctx context.Context, slots []int16, readyFrom 
 		return nil, err
 	}
 	return items, nil
+}
+
+const pendingExpire = `-- name: PendingExpire :exec
+WITH gone AS (
+    DELETE FROM pending p USING slots s
+    WHERE p.trigger_id = ANY($2::uuid[]) AND s.slot = p.slot
+      AND p.node_id IS NULL AND p.attempts IS NULL AND p.due_at > s.served_until AND p.expires_at < now()
+    RETURNING p.id, p.trigger_id, p.project_id, p.due_at
+)
+INSERT INTO runs (id, trigger_id, workflow_id, scheduled_at, finished_at, count, project_id, state, error)
+SELECT (array_agg(gone.id ORDER BY gone.id))[1], gone.trigger_id,
+       (SELECT t.workflow_id FROM triggers t WHERE t.id = gone.trigger_id),
+       min(gone.due_at), now(), count(*), gone.project_id, 'missed', $1::text
+FROM gone GROUP BY gone.trigger_id, gone.project_id
+`
+
+// Logs as missed the too-late runs that a rewind leaves, because an edit during the downtime
+// put them under their cursor's floor.
+func (q *Queries) PendingExpire(ctx context.Context, error string, triggerIds []uuid.UUID) error {
+	_, err := q.db.Exec(ctx, pendingExpire, error, triggerIds)
+	return err
 }
 
 const pendingList = `-- name: PendingList :many

@@ -17,8 +17,10 @@ WITH fence AS (
     SELECT FROM nodes n WHERE n.id = $2::bigint AND n.epoch = $4 FOR KEY SHARE
 ), unclaimed AS (
     UPDATE pending p SET node_id = NULL
-    WHERE p.node_id = $2::bigint AND p.slot = ANY($3::smallint[])
-      AND p.id <> ALL(coalesce($5::uuid[], '{}')) AND EXISTS (SELECT FROM fence)
+    WHERE p.node_id = $2::bigint AND p.slot = ANY($3::smallint[]) AND EXISTS (SELECT FROM fence)
+      AND (p.id, coalesce(jsonb_array_length(p.attempts), 0)) NOT IN (
+          SELECT unnest($5::uuid[]), unnest($6::integer[])
+      )
 )
 UPDATE slots SET node_id = NULL, served_until = $1
 WHERE slot = ANY(ARRAY(
@@ -29,21 +31,23 @@ WHERE slot = ANY(ARRAY(
 `
 
 type SlotsReleaseParams struct {
-	ServedUntil time.Time
-	NodeID      int64
-	Slots       []int16
-	Epoch       int64
-	Keep        []uuid.UUID
+	ServedUntil  time.Time
+	NodeID       int64
+	Slots        []int16
+	Epoch        int64
+	KeepIds      []uuid.UUID
+	KeepAttempts []int32
 }
 
-// Gives up slots, and the claims in them except those on the runs to keep.
+// Gives up slots, and the claims in them except those to keep.
 func (q *Queries) SlotsRelease(ctx context.Context, arg SlotsReleaseParams) error {
 	_, err := q.db.Exec(ctx, slotsRelease,
 		arg.ServedUntil,
 		arg.NodeID,
 		arg.Slots,
 		arg.Epoch,
-		arg.Keep,
+		arg.KeepIds,
+		arg.KeepAttempts,
 	)
 	return err
 }
@@ -88,25 +92,31 @@ SET node_id = $1::bigint, taken_at = now(),
 WHERE slot = ANY(ARRAY(
     SELECT s.slot FROM slots s
     WHERE s.node_id IS NULL AND s.wanted_by = $1::bigint AND EXISTS (SELECT FROM fence)
-    ORDER BY s.slot FOR UPDATE
+    ORDER BY s.slot LIMIT $2 FOR UPDATE
 ))
-RETURNING slot
+RETURNING slot, served_until, resumed_at
 `
 
+type SlotsTakeRow struct {
+	Slot        int16
+	ServedUntil time.Time
+	ResumedAt   time.Time
+}
+
 // A handover that takes under a second is not downtime.
-func (q *Queries) SlotsTake(ctx context.Context, nodeID int64) ([]int16, error) {
-	rows, err := q.db.Query(ctx, slotsTake, nodeID)
+func (q *Queries) SlotsTake(ctx context.Context, nodeID int64, maxRows int32) ([]SlotsTakeRow, error) {
+	rows, err := q.db.Query(ctx, slotsTake, nodeID, maxRows)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []int16
+	var items []SlotsTakeRow
 	for rows.Next() {
-		var slot int16
-		if err := rows.Scan(&slot); err != nil {
+		var i SlotsTakeRow
+		if err := rows.Scan(&i.Slot, &i.ServedUntil, &i.ResumedAt); err != nil {
 			return nil, err
 		}
-		items = append(items, slot)
+		items = append(items, i)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err

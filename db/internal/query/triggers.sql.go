@@ -90,12 +90,14 @@ WITH given AS (
     SELECT id, 0, created_at, nullif(next_at, '0001-01-01Z'), nullif(plan_at, '0001-01-01Z'), slot
     FROM given WHERE (id IN (SELECT id FROM made)) IS TRUE
 ), planned AS (
-    INSERT INTO pending (id, trigger_id, occurrence, due_at, ready_at, slot, project_id)
-    SELECT r.id, r.trigger_id, r.occurrence, r.due_at, greatest(r.due_at, now()), r.slot, r.project_id
+    INSERT INTO pending (id, trigger_id, occurrence, due_at, expires_at, ready_at, slot, project_id)
+    SELECT r.id, r.trigger_id, r.occurrence, r.due_at, nullif(r.expires_at, '0001-01-01Z'),
+           greatest(r.due_at, now()), r.slot, r.project_id
     FROM (
         SELECT unnest($14::uuid[]) AS id, unnest($15::uuid[]) AS trigger_id,
                unnest($16::timestamptz[]) AS occurrence, unnest($17::timestamptz[]) AS due_at,
-               unnest($18::smallint[]) AS slot, unnest($19::text[]) AS project_id
+               unnest($18::timestamptz[]) AS expires_at,
+               unnest($19::smallint[]) AS slot, unnest($20::text[]) AS project_id
     ) r
     WHERE (r.trigger_id IN (SELECT id FROM made)) IS TRUE
 )
@@ -120,6 +122,7 @@ type TriggerInsertParams struct {
 	RunTriggerIds  []uuid.UUID
 	RunOccurrences []time.Time
 	RunDueAts      []time.Time
+	RunExpiresAts  []time.Time
 	RunSlots       []int16
 	RunProjectIds  []string
 }
@@ -146,6 +149,7 @@ func (q *Queries) TriggerInsert(ctx context.Context, arg TriggerInsertParams) ([
 		arg.RunTriggerIds,
 		arg.RunOccurrences,
 		arg.RunDueAts,
+		arg.RunExpiresAts,
 		arg.RunSlots,
 		arg.RunProjectIds,
 	)
