@@ -15,20 +15,23 @@ import (
 	"github.com/belfry/belfry/trigger"
 )
 
-// overRead is read past the output's limit, so that a secret across the cut is still found.
-const overRead = 8 << 10
+// overRead is read past the output's limit, so that a secret across the cut is still found:
+// the longest header value, with every byte escaped.
+const overRead = 64 << 10
 
 // read turns a workflow's reply into an outcome. An error is a failed attempt.
 func (t *Target) read(response *http.Response, envelope *trigger.Envelope, now time.Time) (trigger.Outcome, error) {
 	outcome := trigger.Outcome{Status: response.StatusCode}
 	var body []byte
-	if response.Body != http.NoBody {
+	// The body of a 101 is the connection itself, which no time-out would end.
+	if response.Body != http.NoBody && response.StatusCode != http.StatusSwitchingProtocols {
 		var err error
 		if body, err = io.ReadAll(io.LimitReader(response.Body, trigger.MaxOutput+overRead)); err != nil {
 			return outcome, fmt.Errorf("the workflow's reply broke off: %w", err)
 		}
-		outcome.Output, outcome.OutputCut = cut(t.secrets.scrub(body), trigger.MaxOutput)
-		outcome.OutputCut = outcome.OutputCut || len(body) == trigger.MaxOutput+overRead
+		kept, shortened := cut(body, trigger.MaxOutput)
+		outcome.Output, outcome.OutputCut = cut(t.secrets.scrub(body, len(kept)), trigger.MaxOutput)
+		outcome.OutputCut = outcome.OutputCut || shortened
 	}
 
 	var err error

@@ -60,15 +60,17 @@ func New(transport http.RoundTripper, w *trigger.Workflow, config map[string]str
 		dataOnly: w.Target.Body == trigger.BodyData,
 		header:   http.Header{"Content-Type": {"application/json"}, "User-Agent": {"Belfry/" + version.String()}},
 	}
-	t.secrets.add(w.SigningSecret)
+	t.secrets.add(strings.TrimPrefix(w.SigningSecret, "whsec_"), minCredential)
 	for name, value := range w.Target.Headers {
-		if key, ok := trigger.ConfigKey(value); ok {
+		key, fromConfig := trigger.ConfigKey(value)
+		if fromConfig {
+			var ok bool
 			if value, ok = config[key]; !ok {
 				return nil, fmt.Errorf("the header %s needs the app config %s, which is not set", name, key)
 			}
 		}
 		t.header.Set(name, value)
-		t.secrets.addHeader(name, value)
+		t.secrets.addHeader(name, value, fromConfig)
 	}
 	t.host = t.header.Get("Host")
 	return t, nil
@@ -81,9 +83,9 @@ func (t *Target) Call(ctx context.Context, envelope *trigger.Envelope, now time.
 		if ctx.Err() != nil {
 			err = context.Cause(ctx)
 		}
-		outcome.Error = err.Error()
+		message := []byte(strings.ReplaceAll(err.Error(), "\x00", ""))
+		outcome.Error = strings.ToValidUTF8(string(t.secrets.scrub(message, len(message))), "\uFFFD")
 	}
-	outcome.Error = strings.ToValidUTF8(strings.ReplaceAll(string(t.secrets.scrub([]byte(outcome.Error))), "\x00", ""), "\uFFFD")
 	return outcome
 }
 
