@@ -42,8 +42,25 @@ func (s *Service) PutConfig(ctx context.Context, c Caller, ref ConfigRef, body [
 	if err := problems.Err(); err != nil {
 		return trigger.ConfigEntry{}, err
 	}
+	if err := s.checkConfigUsers(ctx, projectID, ref.Key, *in.Value); err != nil {
+		return trigger.ConfigEntry{}, err
+	}
 	defer s.wakeWorkers()
 	return s.store.PutConfig(ctx, projectID, ref.Key, *in.Value, in.DevValue)
+}
+
+// checkConfigUsers refuses a value that would fail every run of a workflow that sends it in a header.
+func (s *Service) checkConfigUsers(ctx context.Context, projectID, key, value string) error {
+	var problems input.Problems
+	if trigger.CheckHeaderValue("value", value, &problems); len(problems) == 0 {
+		return nil
+	}
+	users, err := s.store.ConfigUsers(ctx, projectID, key, 1)
+	if err != nil || len(users) == 0 {
+		return err
+	}
+	problems[0].Cause += ", and the workflow " + input.Quote(users[0]) + " sends it in one"
+	return problems
 }
 
 // ListConfig lists a project's keys.

@@ -74,6 +74,7 @@ func (s *Service) CreateTriggers(ctx context.Context, c Caller, body []byte) (Cr
 	for i, item := range in.Items {
 		drafts[i] = s.newDraft(ctx, c, item)
 	}
+	refuseRepeatedNames(drafts)
 	if err := batchError(drafts); err != nil {
 		return CreatedTriggers{}, err
 	}
@@ -89,6 +90,18 @@ func (s *Service) CreateTriggers(ctx context.Context, c Caller, body []byte) (Cr
 		created.Items[i] = d.show()
 	}
 	return created, nil
+}
+
+func refuseRepeatedNames(drafts []*draft) {
+	seen := make(map[[2]string]int, len(drafts))
+	for i, d := range drafts {
+		name := [2]string{d.ProjectID, d.Name}
+		if first, repeated := seen[name]; !repeated {
+			seen[name] = i
+		} else if d.err == nil {
+			d.err = refuse(http.StatusConflict, "items[%d] is also named %s; choose another name", first, input.Quote(d.Name))
+		}
+	}
 }
 
 // batchError lists the bad fields of every item, or else names the first item that failed.

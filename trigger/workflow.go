@@ -34,7 +34,7 @@ type Target struct {
 	Type    string            `json:"type" required:"true" enum:"http"`
 	URL     string            `json:"url" required:"true" minLength:"1" maxLength:"4096"`
 	Method  string            `json:"method" enum:"POST,PUT,PATCH,DELETE,GET" default:"POST"`
-	Headers map[string]string `json:"headers,omitempty" doc:"A value is a secret, shown as [redacted], or cfg:KEY"`
+	Headers map[string]string `json:"headers,omitempty" anyCase:"true" doc:"A value is a secret, shown as [redacted], or cfg:KEY"`
 	Body    string            `json:"body" enum:"envelope,data" default:"envelope" doc:"data sends the event's data alone"`
 }
 
@@ -89,8 +89,10 @@ func (t Target) Public() Target {
 // KeepSecrets puts back the values of old that came back redacted.
 func (t *Target) KeepSecrets(old Target) {
 	for name, value := range t.Headers {
-		if kept, ok := old.Headers[name]; ok && value == Redacted {
-			t.Headers[name] = kept
+		for oldName, kept := range old.Headers {
+			if value == Redacted && strings.EqualFold(name, oldName) {
+				t.Headers[name] = kept
+			}
 		}
 	}
 }

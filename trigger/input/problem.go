@@ -3,7 +3,8 @@
 //
 // The struct tags that describe a field in the OpenAPI document are the ones enforced here:
 // required, default, enum, minimum, maximum, minLength, maxLength, minItems and maxItems.
-// A field with an alias tag may also be sent under that name.
+// A field with an alias tag may also be sent under that name, and the keys of a map with
+// the tag anyCase are the same key in any case.
 package input
 
 import (
@@ -12,8 +13,12 @@ import (
 	"strings"
 )
 
-// maxProblems bounds the answer to a body made of nothing but mistakes.
-const maxProblems = 5000
+// These bound the answer to a body made of nothing but mistakes: in all, and the unknown
+// members of one object.
+const (
+	maxProblems = 5000
+	maxUnknown  = 100
+)
 
 // Problem is one bad field.
 type Problem struct {

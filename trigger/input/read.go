@@ -69,7 +69,9 @@ func read(raw []byte, v reflect.Value, path string, problems *Problems) {
 	}
 	switch t := v.Type(); {
 	case t == reflect.TypeFor[json.RawMessage]():
-		v.SetBytes(raw)
+		if v.SetBytes(raw); tooDeep(raw) {
+			problems.Add(path, "it is nested too deeply", fmt.Sprintf("keep it within %d levels", maxDepth))
+		}
 	case t == reflect.TypeFor[time.Time]():
 		decode("an RFC 3339 time such as 2027-03-01T02:30:00Z")
 	case t == reflect.TypeFor[uuid.UUID]():
@@ -94,6 +96,7 @@ func read(raw []byte, v reflect.Value, path string, problems *Problems) {
 	case t.Kind() == reflect.String:
 		if decode("a string"); strings.ContainsRune(v.String(), 0) {
 			problems.Add(path, "it holds a NUL character", "remove it")
+			v.SetZero() // Callers look things up by fields that are bad, to find the other problems.
 		}
 	default:
 		// Some encoders write every number as a float: 1000.0 and 1e3 are whole numbers.
@@ -136,20 +139,30 @@ func readStruct(raw []byte, v reflect.Value, path string, problems *Problems) {
 		target := v.FieldByIndex(f.index)
 		switch {
 		case given && !isNull(member):
-			read(member, target, join(path, name), problems)
-			f.check(target, join(path, name), problems)
+			f.read(member, target, join(path, name), problems)
 		case f.required && (given || isUnset(target)):
 			problems.Add(join(path, name), "it is required", "give it a value")
 		case given:
 			f.reset(target)
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(members)) {
-		if len(*problems) == maxProblems {
+	for i, name := range slices.Sorted(maps.Keys(members)) {
+		if i == maxUnknown || len(*problems) == maxProblems {
 			return
 		}
 		*problems = append(*problems, Problem{join(path, name), "it is not a field that can be set here", suggest(fields, name)})
 	}
+}
+
+func (f *field) read(raw []byte, v reflect.Value, path string, problems *Problems) {
+	if !f.checkCount(raw, path, problems) {
+		return
+	}
+	if f.anyCase {
+		dropOtherCases(raw, v)
+	}
+	read(raw, v, path, problems)
+	f.check(v, path, problems)
 }
 
 func isUnset(v reflect.Value) bool {
@@ -173,6 +186,23 @@ func readMap(raw []byte, v reflect.Value, path string, problems *Problems) {
 		merged.SetMapIndex(reflect.ValueOf(name), value)
 	}
 	v.Set(merged)
+}
+
+// dropOtherCases takes out of a map the keys that a patch names, however it spells them.
+func dropOtherCases(patch []byte, v reflect.Value) {
+	var members map[string]skipped
+	_ = json.Unmarshal(patch, &members) // readMap reports what is not an object.
+	named := make(map[string]bool, len(members))
+	for name := range members {
+		named[strings.ToLower(name)] = true
+	}
+	kept := reflect.MakeMap(v.Type())
+	for key, value := range v.Seq2() {
+		if !named[strings.ToLower(key.String())] {
+			kept.SetMapIndex(key, value)
+		}
+	}
+	v.Set(kept)
 }
 
 func readList(raw []byte, v reflect.Value, path string, problems *Problems) {

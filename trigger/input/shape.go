@@ -16,6 +16,7 @@ type field struct {
 	name, alias string
 	index       []int
 	required    bool
+	anyCase     bool
 	initial     reflect.Value
 	enum        []string
 	// least and most bound a number, a string's characters or a list's items; most is 0 if
@@ -62,6 +63,7 @@ func newField(name string, f reflect.StructField) field {
 		alias:    tag("alias"),
 		index:    f.Index,
 		required: tag("required") == "true",
+		anyCase:  tag("anyCase") == "true",
 		initial:  initial.Elem(),
 		enum:     strings.FieldsFunc(tag("enum"), func(r rune) bool { return r == ',' }),
 		least:    number(tag("minimum") + tag("minLength") + tag("minItems")),
@@ -78,24 +80,40 @@ func (f *field) check(v reflect.Value, path string, problems *Problems) {
 	if f.most == 0 {
 		return
 	}
-	var size int64
-	var cause, fix string
 	switch v.Kind() {
 	case reflect.String:
-		size, cause, fix = int64(utf8.RuneCountInString(v.String())), "its length is %d", "use %d to %d characters"
-	case reflect.Slice:
-		size, cause, fix = int64(v.Len()), "it has %d items", "send %d to %d"
+		f.outside(int64(utf8.RuneCountInString(v.String())), "its length is %d", "use %d to %d characters", path, problems)
+	case reflect.Slice: // checkCount saw to it.
 	default:
-		size, cause, fix = v.Int(), "%d is out of range", "use %d to %d"
-	}
-	if size < f.least || size > f.most {
-		problems.Add(path, fmt.Sprintf(cause, size), fmt.Sprintf(fix, f.least, f.most))
+		f.outside(v.Int(), "%d is out of range", "use %d to %d", path, problems)
 	}
 }
 
+// checkCount enforces a list's bounds before its items are read, and reports whether it is within them.
+func (f *field) checkCount(raw []byte, path string, problems *Problems) bool {
+	var items []skipped
+	return f.most == 0 || f.initial.Kind() != reflect.Slice || json.Unmarshal(raw, &items) != nil ||
+		!f.outside(int64(len(items)), "it has %d items", "send %d to %d", path, problems)
+}
+
+func (f *field) outside(size int64, cause, fix, path string, problems *Problems) bool {
+	bad := size < f.least || size > f.most
+	if bad {
+		problems.Add(path, fmt.Sprintf(cause, size), fmt.Sprintf(fix, f.least, f.most))
+	}
+	return bad
+}
+
+// skipped takes any JSON value, and no memory.
+type skipped struct{}
+
+func (*skipped) UnmarshalJSON([]byte) error { return nil }
+
+var separators = strings.NewReplacer("_", "", "-", "", " ", "")
+
 // suggest says what to do about a member that no field takes.
 func suggest(fields []field, name string) string {
-	plain := strings.NewReplacer("_", "", "-", "", " ", "").Replace(name)
+	plain := separators.Replace(name)
 	names := make([]string, len(fields))
 	for i, f := range fields {
 		if strings.EqualFold(f.name, plain) {
