@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 
 	"github.com/alecthomas/kong"
@@ -48,6 +49,7 @@ func (p Program[G]) Run(ctx context.Context, args []string, streams Streams) int
 		kong.BindFor(ctx),
 		kong.Bind(streams),
 	)
+	tidyEnvironment()
 	command, err := parser.Parse(args)
 	if answered {
 		return exitSuccess
@@ -61,6 +63,24 @@ func (p Program[G]) Run(ctx context.Context, args []string, streams Streams) int
 		return exitFailure
 	}
 	return exitSuccess
+}
+
+// tidyEnvironment reads Belfry's variables as the author of an env file means them: a line
+// ending is no part of a value, and an empty one is not set. Kong would take an empty
+// BELFRY_LISTEN over the default.
+func tidyEnvironment() {
+	for _, entry := range os.Environ() {
+		name, value, _ := strings.Cut(entry, "=")
+		if !strings.HasPrefix(name, "BELFRY_") {
+			continue
+		}
+		// Neither call fails on a name that is already there.
+		if tidy := strings.TrimRight(value, "\r\n"); tidy == "" {
+			_ = os.Unsetenv(name)
+		} else if tidy != value {
+			_ = os.Setenv(name, tidy)
+		}
+	}
 }
 
 // Main runs the program as this process, and exits.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
+	"regexp"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -30,15 +31,18 @@ func (a *Allow) UnmarshalText(text []byte) error {
 		if prefix, err := netip.ParsePrefix(item); err == nil {
 			a.prefixes = append(a.prefixes, prefix)
 		} else if addr, err := netip.ParseAddr(item); err == nil {
-			a.prefixes = append(a.prefixes, netip.PrefixFrom(addr, addr.BitLen()))
-		} else if strings.ContainsAny(item, "/:* \t") {
-			return fmt.Errorf("%q is not a CIDR, an address or a host name; write it like 10.0.0.0/8 or billing.internal", item)
+			a.prefixes = append(a.prefixes, netip.PrefixFrom(addr.Unmap(), addr.Unmap().BitLen()))
+		} else if host := canonical(item); hostName.MatchString(host) {
+			a.hosts = append(a.hosts, host)
 		} else if item != "" {
-			a.hosts = append(a.hosts, canonical(item))
+			return fmt.Errorf("%q is not a CIDR, an address or a host name; write it like 10.0.0.0/8 or billing.internal", item)
 		}
 	}
 	return nil
 }
+
+// hostName wants a letter in the last label, so that a mistyped address is not taken for a name.
+var hostName = regexp.MustCompile(`^([\w-]+\.)*[\w-]*[a-z][\w-]*$`)
 
 // canonical is a host name as net/http dials it, without case or a final dot.
 func canonical(host string) string {

@@ -31,7 +31,7 @@ func (a *API) Validate() error {
 	if key := strings.TrimSpace(a.AdminKey); key != "" && len(key) < 32 {
 		keyErr = errors.New("it has fewer than 32 characters; make one with `openssl rand -hex 32`")
 	}
-	if parsed, err := url.Parse(a.PublicURL); a.PublicURL != "" && (err != nil || parsed.Host == "" || !strings.HasPrefix(parsed.Scheme, "http")) {
+	if parsed, err := url.Parse(a.PublicURL); a.PublicURL != "" && (err != nil || parsed.Host == "" || parsed.Scheme != "http" && parsed.Scheme != "https") {
 		urlErr = errors.New("write it like https://belfry.example.com")
 	}
 	_, guardErr := a.guard()
@@ -40,6 +40,9 @@ func (a *API) Validate() error {
 
 // Run serves the API at Listen. Until Postgres is ready, it answers 503.
 func (a *API) Run(ctx context.Context, streams Streams) error {
+	if err := checkListen(a.Listen); err != nil {
+		return bad("BELFRY_LISTEN", err)
+	}
 	listener, err := net.Listen("tcp", a.Listen)
 	if err != nil {
 		return bad("BELFRY_LISTEN", err)

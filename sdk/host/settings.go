@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"net"
 	"os"
 	"regexp"
 	"strings"
@@ -67,7 +68,16 @@ func (c *Common) check() error {
 	if !nodeName.MatchString(c.NodeID) {
 		nameErr = errors.New("use up to 255 printable characters")
 	}
-	return errors.Join(bad("BELFRY_DATABASE_URL", urlErr), keyErr, etcdErr, bad("BELFRY_NODE_ID", nameErr))
+	return errors.Join(bad("BELFRY_DATABASE_URL", urlErr), keyErr, etcdErr, bad("BELFRY_NODE_ID", nameErr),
+		bad("BELFRY_OPS_LISTEN", checkListen(c.OpsListen)))
+}
+
+// checkListen also refuses an empty address, which net.Listen takes for every interface.
+func checkListen(address string) error {
+	if _, _, err := net.SplitHostPort(address); err != nil {
+		return fmt.Errorf("%q is not a host and port; write it like 127.0.0.1:8080", address)
+	}
+	return nil
 }
 
 var nodeName = regexp.MustCompile(`^[^\pC\x{FFFD}]{0,255}$`)
