@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 	"unicode/utf8"
 
@@ -39,6 +40,8 @@ func NewHandler(service *api.Service, n *node.Node, publicURL string) http.Handl
 	config := huma.DefaultConfig("Belfry", version.String())
 	// The stock docs page loads scripts from elsewhere, and the hooks add $schema to every reply.
 	config.DocsPath, config.SchemasPath, config.CreateHooks = "", "", nil
+	// huma's own route fills its cache of the document without a lock.
+	config.OpenAPIPath = ""
 	config.Servers = []*huma.Server{{URL: publicURL}}
 	config.FieldsOptionalByDefault = true
 	config.RejectUnknownQueryParameters = true
@@ -55,8 +58,22 @@ func NewHandler(service *api.Service, n *node.Node, publicURL string) http.Handl
 	s.huma = humago.New(s.mux, config)
 	s.huma.UseMiddleware(s.measure, s.admit)
 	s.addRoutes()
+	s.addDocument()
 	telemetry.AddHealth(s.mux, n.Ready)
 	return s
+}
+
+func (s *server) addDocument() {
+	render := sync.OnceValues(s.huma.OpenAPI().MarshalJSON)
+	s.mux.HandleFunc("GET /openapi.json", func(w http.ResponseWriter, r *http.Request) {
+		document, err := render()
+		if err != nil {
+			s.problemOf(r.Context(), err).write(w)
+			return
+		}
+		w.Header().Set("Content-Type", "application/json")
+		_, _ = w.Write(document) // The client has gone.
+	})
 }
 
 func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {

@@ -84,6 +84,16 @@ func TestSettingsAsAnEnvFileHasThem(t *testing.T) {
 	}
 }
 
+// No other test asks the replica for its document, so these requests are the first.
+func TestDocumentIsServedToManyAtOnce(t *testing.T) {
+	p := begin(t).onReplica("")
+	responses := together(16, func(int) bed.Response { return p.send("GET /openapi.json", nil) })
+	p.equal("statuses", statuses(responses), map[int]int{200: 16})
+	for _, response := range responses {
+		p.mentions(string(response.Body), `"openapi":"3.1`)
+	}
+}
+
 func TestMetricsArePresentAtZero(t *testing.T) {
 	p := begin(t)
 	for role, series := range map[bed.Role][]string{
