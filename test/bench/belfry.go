@@ -50,25 +50,31 @@ type resource struct {
 	ID string `json:"id"`
 }
 
-func startBelfry(ctx context.Context, t *trial) (*belfry, error) {
+func startBelfry(ctx context.Context, t *trial) (*belfry, error) { return startFleet(ctx, t, 1) }
+
+func startFleet(ctx context.Context, t *trial, workers int) (*belfry, error) {
 	b, err := bed.New(ctx, bed.Config{Dir: t.folder, Binaries: t.binaries, Postgres: postgresSettings, Env: t.env})
 	if err != nil {
 		return nil, err
 	}
 	t.onEnd(b.Close)
-	if err := b.StartFleet(ctx, 1, 1); err != nil {
+	if err := b.StartFleet(ctx, 1, workers); err != nil {
 		return nil, err
 	}
-	if t.showOps {
-		for _, node := range b.Nodes() {
-			log.Printf("  %-9s http://%s  pid %d  %s", node.Role, node.OpsAddr, node.Pid(), node.LogPath)
-		}
-	}
+	t.logNodes(b.Nodes()...)
 	var workflow resource
 	err = b.Client().Create(ctx, "/v1/workflows", workflowBody{
 		Name: "bench", MaxConcurrency: connections, Target: targetBody{Type: "http", URL: t.sink.url},
 	}, &workflow)
 	return &belfry{bed: b, api: b.Client(), workflowID: workflow.ID}, err
+}
+
+func (t *trial) logNodes(nodes ...*bed.Node) {
+	if t.showOps {
+		for _, node := range nodes {
+			log.Printf("  %-9s http://%s  pid %d  %s", node.Role, node.OpsAddr, node.Pid(), node.LogPath)
+		}
+	}
 }
 
 // triggers describes one active trigger for each schedule.

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -8,6 +9,9 @@ import (
 
 // window is a span of due times in Unix nanoseconds, without its end.
 type window struct{ from, to int64 }
+
+// untimed holds the runs that have no scheduledAt.
+var untimed = window{0, 1}
 
 func between(from, to time.Time) window { return window{from.UnixNano(), to.UnixNano()} }
 
@@ -51,6 +55,20 @@ func checkOnce(arrivals []arrival, due []time.Time) error {
 	return nil
 }
 
+// checkEvents requires exactly one untimed run for each event, none before from[seq], which
+// becomes its due time.
+func checkEvents(arrivals []arrival, from []time.Time) error {
+	for i, a := range arrivals {
+		if !untimed.holds(a) {
+			return fmt.Errorf("the run of event %d has a scheduledAt", a.Seq)
+		}
+		if a.Seq >= 0 && a.Seq < len(from) {
+			arrivals[i].Due = from[a.Seq].UnixNano()
+		}
+	}
+	return checkOnce(arrivals, from)
+}
+
 // checkMinutely requires of each of n triggers one run for each minute of the window, and returns
 // those runs.
 func checkMinutely(arrivals []arrival, n int, w window) ([]arrival, error) {
@@ -76,12 +94,18 @@ func checkMinutely(arrivals []arrival, n int, w window) ([]arrival, error) {
 	return inside, nil
 }
 
-// p99 is the 99th percentile of lateness in milliseconds, by nearest rank.
-func p99(arrivals []arrival) float64 {
+// span is the time of the first arrival and of the last.
+func span(arrivals []arrival) (first, last time.Time) {
+	byTime := func(a, b arrival) int { return cmp.Compare(a.At, b.At) }
+	return time.Unix(0, slices.MinFunc(arrivals, byTime).At), time.Unix(0, slices.MaxFunc(arrivals, byTime).At)
+}
+
+// lateness is a percentile of arrival minus due time in milliseconds, by nearest rank.
+func lateness(arrivals []arrival, percentile int) float64 {
 	late := make([]int64, len(arrivals))
 	for i, a := range arrivals {
 		late[i] = a.At - a.Due
 	}
 	slices.Sort(late)
-	return float64(late[(len(late)*99+99)/100-1]) / float64(time.Millisecond)
+	return float64(late[(len(late)*percentile+99)/100-1]) / float64(time.Millisecond)
 }

@@ -36,6 +36,8 @@ type options struct {
 // scaled is a workload's size under -scale.
 func (o options) scaled(n int) int { return max(1, int(float64(n)*o.scale)) }
 
+func (o options) chose(workload string) bool { return slices.Contains(o.workloads, workload) }
+
 func main() {
 	log.SetFlags(log.Ltime)
 	if addr := os.Getenv(sinkVariable); addr != "" {
@@ -56,7 +58,7 @@ func main() {
 func parseFlags() (options, error) {
 	opts := options{sides: []string{belfrySide, riverSide}}
 	for _, w := range workloads {
-		opts.workloads = append(opts.workloads, w.name)
+		opts.workloads = append(opts.workloads, w.names...)
 	}
 	chooseFlag("workloads", &opts.workloads)
 	chooseFlag("sides", &opts.sides)
@@ -103,9 +105,6 @@ func run(ctx context.Context, opts options) error {
 
 func measureAll(ctx context.Context, opts options, taken results) error {
 	for _, w := range workloads {
-		if !slices.Contains(opts.workloads, w.name) {
-			continue
-		}
 		rounds := opts.runs
 		if w.once {
 			rounds = 1
@@ -116,10 +115,11 @@ func measureAll(ctx context.Context, opts options, taken results) error {
 				slices.Reverse(steps) // neither side always goes first
 			}
 			for _, step := range steps {
-				if !slices.Contains(opts.sides, step.side) {
+				names := w.serves(step, opts)
+				if len(names) == 0 {
 					continue
 				}
-				label := fmt.Sprintf("%s, %s, run %d of %d", w.name, step.side, round+1, rounds)
+				label := fmt.Sprintf("%s, %s, run %d of %d", strings.Join(names, " and "), step.side, round+1, rounds)
 				log.Print(label)
 				figures, err := runTrial(ctx, opts, step.measure)
 				if err != nil {

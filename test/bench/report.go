@@ -23,12 +23,15 @@ type figure struct {
 var (
 	onTimeP99       = figure{name: "On time: p99 lateness", unit: "ms", target: 0.1}
 	herdP99         = figure{name: "Herd: p99 lateness", unit: "ms", target: 0.5}
+	backlogRate     = figure{name: "Backlog: runs drained", unit: "/s", target: 2, atLeast: true}
+	ingestRate      = figure{name: "Ingest: one event a call", unit: "/s", target: 3, atLeast: true}
+	idleP50         = figure{name: "Idle: p50 from call to sink", unit: "ms", target: 1}
 	createRate      = figure{name: "Create: one a call (River: ingest)", unit: "/s", target: 1, atLeast: true}
 	batchCreateRate = figure{name: "Create: in batches (River: ingest)", unit: "/s", target: 5, atLeast: true}
 	recurringP99    = figure{name: "Memory: p99 lateness", unit: "ms", target: 1000, alone: true}
 
 	rows = []figure{
-		onTimeP99, herdP99, createRate, batchCreateRate,
+		onTimeP99, herdP99, backlogRate, ingestRate, idleP50, createRate, batchCreateRate,
 		peakRSS(bed.API), peakRSS(bed.Scheduler), peakRSS(bed.Worker), recurringP99,
 	}
 )
@@ -104,7 +107,10 @@ func (f figure) format(values []float64) string {
 		return "-"
 	}
 	digits := 0
-	if median(values) < 100 {
+	switch middle := median(values); {
+	case middle < 10:
+		digits = 2
+	case middle < 100:
 		digits = 1
 	}
 	text := fmt.Sprintf("%.*f %s", digits, median(values), f.unit)

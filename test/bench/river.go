@@ -25,10 +25,20 @@ import (
 
 // River's tuning. Its defaults (a poll each second, 100 ms between fetches) are far slower.
 const (
-	riverPool          = 32
-	riverMaxWorkers    = 2000
-	riverPollInterval  = 20 * time.Millisecond
-	riverFetchCooldown = 5 * time.Millisecond
+	riverPool         = 32
+	riverPollInterval = 20 * time.Millisecond
+)
+
+// riverTuning is the part of River's tuning that depends on the workload.
+type riverTuning struct {
+	maxWorkers    int
+	fetchCooldown time.Duration
+}
+
+var (
+	riverUsual      = riverTuning{2000, 5 * time.Millisecond}
+	riverForBacklog = riverTuning{10_000, 20 * time.Millisecond}
+	riverForIdle    = riverTuning{2000, time.Millisecond}
 )
 
 // riverPeer is a River client in this process, whose jobs post to the sink.
@@ -38,7 +48,7 @@ type riverPeer struct {
 }
 
 type postArgs struct {
-	ScheduledAt time.Time       `json:"scheduledAt"`
+	ScheduledAt time.Time       `json:"scheduledAt,omitzero"`
 	Data        json.RawMessage `json:"data"`
 }
 
@@ -69,7 +79,16 @@ func (w *postWorker) Work(ctx context.Context, job *river.Job[postArgs]) error {
 	return err
 }
 
-func startRiver(ctx context.Context, t *trial) (*riverPeer, error) {
+func (tuning riverTuning) start(ctx context.Context, t *trial) (*riverPeer, error) {
+	peer, err := tuning.open(ctx, t)
+	if err != nil {
+		return nil, err
+	}
+	return peer, peer.startWorker(ctx, t)
+}
+
+// open returns a River that takes jobs, and works none until startWorker.
+func (tuning riverTuning) open(ctx context.Context, t *trial) (*riverPeer, error) {
 	postgres, err := localpg.Start(ctx, localpg.Config{Dir: filepath.Join(t.folder, "postgres"), Settings: postgresSettings})
 	if err != nil {
 		return nil, err
@@ -98,18 +117,22 @@ func startRiver(ctx context.Context, t *trial) (*riverPeer, error) {
 	client, err := river.NewClient(driver, &river.Config{
 		Logger:            logger,
 		Workers:           workers,
-		Queues:            map[string]river.QueueConfig{river.QueueDefault: {MaxWorkers: riverMaxWorkers}},
+		Queues:            map[string]river.QueueConfig{river.QueueDefault: {MaxWorkers: tuning.maxWorkers}},
 		FetchPollInterval: riverPollInterval,
-		FetchCooldown:     riverFetchCooldown,
+		FetchCooldown:     tuning.fetchCooldown,
 	})
 	if err != nil {
 		return nil, err
 	}
-	if err := client.Start(ctx); err != nil {
-		return nil, err
-	}
-	t.onEnd(func() error { return client.StopAndCancel(context.WithoutCancel(ctx)) })
 	return &riverPeer{pool: pool, client: client}, nil
+}
+
+func (r *riverPeer) startWorker(ctx context.Context, t *trial) error {
+	if err := r.client.Start(ctx); err != nil {
+		return err
+	}
+	t.onEnd(func() error { return r.client.StopAndCancel(context.WithoutCancel(ctx)) })
+	return nil
 }
 
 // notice lets River's scheduler, which passes every 5 s, make each job available in time.
@@ -120,6 +143,18 @@ func (r *riverPeer) schedule(ctx context.Context, due []time.Time) error {
 	for seq, at := range due {
 		jobs[seq] = river.InsertManyParams{Args: postArgs{at, data(seq)}, InsertOpts: &river.InsertOpts{ScheduledAt: at}}
 	}
+	return r.insertInBatches(ctx, jobs)
+}
+
+func (r *riverPeer) fill(ctx context.Context, n int) error {
+	jobs := make([]river.InsertManyParams, n)
+	for seq := range jobs {
+		jobs[seq].Args = postArgs{Data: data(seq)}
+	}
+	return r.insertInBatches(ctx, jobs)
+}
+
+func (r *riverPeer) insertInBatches(ctx context.Context, jobs []river.InsertManyParams) error {
 	for batch := range slices.Chunk(jobs, batchSize) {
 		if _, err := r.client.InsertManyFast(ctx, batch); err != nil {
 			return err
@@ -128,9 +163,8 @@ func (r *riverPeer) schedule(ctx context.Context, due []time.Time) error {
 	return nil
 }
 
-// insert adds one job, to run at once.
-func (r *riverPeer) insert(ctx context.Context, seq int, now time.Time) error {
-	_, err := r.client.Insert(ctx, postArgs{now, data(seq)}, nil)
+func (r *riverPeer) send(ctx context.Context, seq int) error {
+	_, err := r.client.Insert(ctx, postArgs{Data: data(seq)}, nil)
 	return err
 }
 

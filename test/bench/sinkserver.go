@@ -18,6 +18,7 @@ const sinkVariable = "BENCH_SINK_LISTEN"
 type arrival struct {
 	// Seq is the number in the run's data, or -1 if the body could not be read.
 	Seq int
+	// Due is the run's scheduledAt, or 0 if it has none.
 	Due int64
 	At  int64
 	// RunID is empty for River.
@@ -63,15 +64,17 @@ func serveSink(addr string) error {
 
 func readArrival(now time.Time, body []byte) arrival {
 	a := arrival{At: now.UnixNano(), RunID: string(field(body, `"runId":`))}
-	var due time.Time
 	var err error
 	if a.Seq, err = strconv.Atoi(string(field(body, `"seq":`))); err != nil {
 		a.Seq = -1
 	}
-	if due.UnmarshalText(field(body, `"scheduledAt":`)) != nil {
-		a.Seq = -1
+	if text := field(body, `"scheduledAt":`); len(text) > 0 {
+		var due time.Time
+		if due.UnmarshalText(text) != nil {
+			a.Seq = -1
+		}
+		a.Due = due.UnixNano()
 	}
-	a.Due = due.UnixNano()
 	return a
 }
 

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -17,7 +16,8 @@ const (
 
 // A workload is a few steps, each of which measures one side in a trial of its own.
 type workload struct {
-	name  string
+	// names are several where workloads share a step, so that they take their turns around it.
+	names []string
 	steps []step
 	// once marks a workload too long to repeat.
 	once bool
@@ -26,33 +26,56 @@ type workload struct {
 type step struct {
 	side    string
 	measure measureFunc
+	// only is the one name that the step serves, or empty if it serves them all.
+	only string
 }
 
 var workloads = []workload{
-	{name: "ontime", steps: []step{
-		{belfrySide, timed(startBelfry, onTimeP99, 10_000, time.Millisecond)},
-		{riverSide, timed(startRiver, onTimeP99, 10_000, time.Millisecond)},
+	{names: []string{"ontime"}, steps: []step{
+		{side: belfrySide, measure: timed(startBelfry, onTimeP99, 10_000, time.Millisecond)},
+		{side: riverSide, measure: timed(riverUsual.start, onTimeP99, 10_000, time.Millisecond)},
 	}},
-	{name: "herd", steps: []step{
-		{belfrySide, timed(startBelfry, herdP99, 20_000, 0)},
-		{riverSide, timed(startRiver, herdP99, 20_000, 0)},
+	{names: []string{"herd"}, steps: []step{
+		{side: belfrySide, measure: timed(startBelfry, herdP99, 20_000, 0)},
+		{side: riverSide, measure: timed(riverUsual.start, herdP99, 20_000, 0)},
 	}},
-	{name: "create", steps: []step{
-		{belfrySide, create((*belfry).createSingly, createRate, 20_000)},
-		{riverSide, riverIngest},
-		{belfrySide, create((*belfry).createInBatches, batchCreateRate, 50_000)},
+	{names: []string{"backlog"}, steps: []step{
+		{side: belfrySide, measure: backlog(openAPITrigger)},
+		{side: riverSide, measure: backlog(riverForBacklog.open)},
 	}},
-	{name: "memory", once: true, steps: []step{{belfrySide, memory}}},
+	{names: []string{"idle"}, steps: []step{
+		{side: belfrySide, measure: idle(startAPITrigger)},
+		{side: riverSide, measure: idle(riverForIdle.start)},
+	}},
+	{names: []string{"ingest", "create"}, steps: []step{
+		{side: belfrySide, only: "ingest", measure: ingest(startAPITrigger, 50_000)},
+		{side: riverSide, measure: riverIngest},
+		{side: belfrySide, only: "create", measure: create((*belfry).createSingly, createRate, 20_000)},
+		{side: belfrySide, only: "create", measure: create((*belfry).createInBatches, batchCreateRate, 50_000)},
+	}},
+	{names: []string{"memory"}, once: true, steps: []step{{side: belfrySide, measure: memory}}},
+}
+
+// serves lists the chosen workloads that need a step, which is left out if there are none.
+func (w workload) serves(s step, opts options) []string {
+	return slices.DeleteFunc(slices.Clone(w.names), func(name string) bool {
+		return !opts.chose(name) || !slices.Contains(opts.sides, s.side) || s.only != "" && s.only != name
+	})
+}
+
+// recorder is a system that keeps a log of its runs.
+type recorder interface {
+	// checkRecorded requires that the system has recorded each of these runs as a success.
+	checkRecorded(ctx context.Context, arrivals []arrival) error
 }
 
 // timer is a system that starts runs at given times.
 type timer interface {
+	recorder
 	// notice is how long before the first due time every run must have been created.
 	notice() time.Duration
 	// schedule creates run number seq for each due[seq].
 	schedule(ctx context.Context, due []time.Time) error
-	// checkRecorded requires that the system has recorded each of these runs as a success.
-	checkRecorded(ctx context.Context, arrivals []arrival) error
 }
 
 // timed measures the lateness of runs that are due a gap apart.
@@ -78,7 +101,7 @@ func timed[T timer](start func(context.Context, *trial) (T, error), name figure,
 		if err != nil {
 			return nil, err
 		}
-		return figures{name: p99(arrivals)}, nil
+		return figures{name: lateness(arrivals, 99)}, nil
 	}
 }
 
@@ -95,29 +118,19 @@ func receiveOnce(ctx context.Context, t *trial, system timer, due []time.Time) (
 	return arrivals, system.checkRecorded(ctx, arrivals)
 }
 
-// riverIngest is the yardstick for creating triggers: 64 clients insert one job a call, in
-// process, and the clock stops when the last job reaches the sink.
+// riverIngest is the yardstick both for ingest and for creating triggers.
 func riverIngest(ctx context.Context, t *trial) (figures, error) {
-	peer, err := startRiver(ctx, t)
+	taken, err := ingest(riverUsual.start, 20_000)(ctx, t)
 	if err != nil {
 		return nil, err
 	}
-	due := make([]time.Time, t.scaled(20_000))
-	began := time.Now()
-	err = inParallel(ctx, connections, len(due), func(ctx context.Context, seq int) error {
-		due[seq] = time.Now()
-		return peer.insert(ctx, seq, due[seq])
-	})
-	if err != nil {
-		return nil, err
+	if t.chose("create") {
+		taken[createRate], taken[batchCreateRate] = taken[ingestRate], taken[ingestRate]
 	}
-	arrivals, err := receiveOnce(ctx, t, peer, due)
-	if err != nil {
-		return nil, err
+	if !t.chose("ingest") {
+		delete(taken, ingestRate)
 	}
-	last := slices.MaxFunc(arrivals, func(a, b arrival) int { return cmp.Compare(a.At, b.At) })
-	rate := float64(len(due)) / time.Unix(0, last.At).Sub(began).Seconds()
-	return figures{createRate: rate, batchCreateRate: rate}, nil
+	return taken, nil
 }
 
 // create measures how fast active hourly triggers are made. They are first due in half an hour.
@@ -170,7 +183,7 @@ func memory(ctx context.Context, t *trial) (figures, error) {
 	if err != nil {
 		return nil, err
 	}
-	taken := figures{recurringP99: p99(inside)}
+	taken := figures{recurringP99: lateness(inside, 99)}
 	for _, node := range b.bed.Nodes() {
 		rss, err := node.PeakRSS()
 		if err != nil {
