@@ -8,8 +8,15 @@ import (
 
 const (
 	millisPerSecond = 1000
+	millisPerDay    = secondsPerDay * millisPerSecond
 	// longestShift exceeds any change of offset; the largest so far were of one day.
 	longestShift = 2 * secondsPerDay
+
+	// A search follows the zone's shifts for one lap, and then leaps to the next wall time
+	// that matches. Only matches that the clocks skip use up laps. Zones' rules repeat every
+	// 28 years, so a pattern that was skipped in all the laps always will be.
+	lap     = 400 * millisPerDay
+	maxLaps = 50
 )
 
 // calendar is the series of instants at which a zone's clock matches a pattern.
@@ -25,48 +32,51 @@ type calendar struct {
 // stretch is a range of Unix seconds over which the zone keeps one offset.
 type stretch struct {
 	start, end, offset int64
-	// wallFrom is the first wall time that this stretch answers for. It is before
-	// start+offset if the stretch makes up for a gap, and after it if the stretch
+	// unread is the first wall time that the clock has not reached before this stretch. It is
+	// before start+offset if the stretch makes up for a gap, and after it if the stretch
 	// opens with times that have been read before.
-	wallFrom int64
+	unread int64
 }
 
 func (c *calendar) first(from, to int64) (int64, bool) {
-	for s := range c.stretches(from, to) {
-		if wall, ok := c.firstWall(s.wallFrom, s.end+s.offset); ok {
-			return max(wall-s.offset, s.start) * millisPerSecond, true
+	for range maxLaps {
+		near := min(to, from+lap)
+		for s := range stretches(c.zone, from, near) {
+			wallFrom := s.unread
+			if c.followsClock {
+				wallFrom = s.start + s.offset
+			}
+			if wall, ok := c.firstWall(wallFrom, s.end+s.offset); ok {
+				return max(wall-s.offset, s.start) * millisPerSecond, true
+			}
 		}
+		if near == to {
+			break
+		}
+		wall, ok := c.firstWall(near/millisPerSecond-longestShift, to/millisPerSecond+longestShift)
+		if !ok {
+			break
+		}
+		from = max(near, (wall-longestShift)*millisPerSecond)
 	}
 	return 0, false
 }
 
-func (c *calendar) count(from, to int64) int64 {
-	var n int64
-	for s := range c.stretches(from, to) {
-		// The matches in a gap and on the second that ends it are one run.
-		pastOpening := s.start + s.offset + 1
-		n += min(1, c.countWall(s.wallFrom, pastOpening))
-		n += c.countWall(max(s.wallFrom, pastOpening), s.end+s.offset)
-	}
-	return n
-}
+func (c *calendar) count(from, to int64) int64 { return union{c}.count(from, to) }
 
 // stretches cuts the whole seconds in a range of Unix milliseconds wherever the
-// offset may change. It alone holds the daylight-saving rule.
-func (c *calendar) stretches(fromMilli, toMilli int64) iter.Seq[stretch] {
+// offset may change.
+func stretches(zone *time.Location, fromMilli, toMilli int64) iter.Seq[stretch] {
 	from, to := ceilDiv(fromMilli, millisPerSecond), ceilDiv(toMilli, millisPerSecond)
 	return func(yield func(stretch) bool) {
 		// Begin early, to learn which wall times the clock has already read.
 		start := from - longestShift
 		unread := int64(math.MinInt64)
 		for start < to {
-			offset, end := offsetAt(c.zone, start)
-			s := stretch{start: start, end: min(end, to), offset: offset, wallFrom: unread}
-			if c.followsClock {
-				s.wallFrom = start + offset
-			}
+			offset, end := offsetAt(zone, start)
+			s := stretch{start: start, end: min(end, to), offset: offset, unread: unread}
 			if start < from {
-				s.start, s.wallFrom = from, max(s.wallFrom, from+offset)
+				s.start, s.unread = from, max(unread, from+offset)
 			}
 			if s.start < s.end && !yield(s) {
 				return

@@ -12,7 +12,7 @@ const (
 )
 
 // parseCron compiles the fields of a cron expression.
-func parseCron(words []string, zone *time.Location) (series, error) {
+func parseCron(words []string, zone *time.Location) (*calendar, error) {
 	second := "0"
 	switch len(words) {
 	case fieldsWithoutSeconds:
@@ -24,7 +24,7 @@ func parseCron(words []string, zone *time.Location) (series, error) {
 	}
 	minute, hour, date, month, weekday := words[0], words[1], words[2], words[3], words[4]
 
-	c := &calendar{zone: zone, followsClock: isOpen(minute) || isOpen(hour)}
+	c := &calendar{pattern: pattern{open: wholeWeek}, zone: zone, followsClock: isOpen(minute) || isOpen(hour)}
 	c.days.either = !isOpen(date) && !isOpen(weekday)
 	var err error
 	if c.times.seconds, err = secondField.parse(second, nil); err != nil {

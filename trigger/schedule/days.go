@@ -1,8 +1,15 @@
 package schedule
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
-const daysPerWeek = 7
+const (
+	daysPerWeek = 7
+	// weekly is five dates a week apart, counted from 0.
+	weekly set = 1 | 1<<7 | 1<<14 | 1<<21 | 1<<28
+)
 
 // month is all that a day rule needs to know of a month.
 type month struct {
@@ -12,6 +19,22 @@ type month struct {
 	opensOn int
 }
 
+func monthOf(year int, number time.Month) month {
+	opening := time.Date(year, number, 1, 0, 0, 0, 0, time.UTC)
+	return month{number: number, length: monthLength(year, number), opensOn: int(opening.Weekday())}
+}
+
+func (m month) weekday(date int) int { return (m.opensOn + date - 1) % daysPerWeek }
+
+// datesOn returns the dates that fall on the weekdays, and some past the month's end.
+func (m month) datesOn(weekdays set) set {
+	var dates set
+	for weekday := range weekdays.all() {
+		dates |= weekly << m.firstDate(weekday)
+	}
+	return dates
+}
+
 // firstDate returns the date of the month's first such weekday.
 func (m month) firstDate(weekday int) int {
 	return 1 + (weekday-m.opensOn+daysPerWeek)%daysPerWeek
@@ -19,7 +42,7 @@ func (m month) firstDate(weekday int) int {
 
 // workdayNear returns the Monday to Friday of this month that is nearest to a date.
 func (m month) workdayNear(date int) int {
-	switch time.Weekday((m.opensOn + date - 1) % daysPerWeek) {
+	switch time.Weekday(m.weekday(date)) {
 	case time.Saturday:
 		if date == 1 {
 			return date + 2
@@ -50,6 +73,8 @@ type dayRule struct {
 
 	// either takes a day that matches by date or by weekday; otherwise both must.
 	either bool
+	// barred are weekdays that never match, whatever the rest says.
+	barred set
 }
 
 // in returns the dates that match in a month.
@@ -57,10 +82,11 @@ func (d *dayRule) in(m month) set {
 	if !d.months.has(int(m.number)) {
 		return 0
 	}
+	dates := span(1, m.length) &^ m.datesOn(d.barred)
 	if d.either {
-		return (d.byDate(m) | d.byWeekday(m)) & span(1, m.length)
+		return (d.byDate(m) | d.byWeekday(m)) & dates
 	}
-	return d.byDate(m) & d.byWeekday(m) & span(1, m.length)
+	return d.byDate(m) & d.byWeekday(m) & dates
 }
 
 func (d *dayRule) byDate(m month) set {
@@ -78,11 +104,7 @@ func (d *dayRule) byDate(m month) set {
 }
 
 func (d *dayRule) byWeekday(m month) set {
-	const weekly set = 1 | 1<<7 | 1<<14 | 1<<21 | 1<<28
-	var dates set
-	for weekday := range d.weekdays.all() {
-		dates |= weekly << m.firstDate(weekday)
-	}
+	dates := m.datesOn(d.weekdays)
 	for weekday := range d.lastWeekdays.all() {
 		dates |= (weekly << m.firstDate(weekday)).from(m.length - daysPerWeek + 1)
 	}
@@ -109,6 +131,24 @@ func (d *dayRule) everComes() bool {
 		}
 	}
 	return false
+}
+
+// yearsWithDays drops the years in which no day matches.
+func (d *dayRule) yearsWithDays(years []int) []int {
+	// A year's February tells the length and the opening weekday of all its months.
+	empty := map[month]bool{}
+	return slices.DeleteFunc(years, func(year int) bool {
+		shape := monthOf(year, time.February)
+		none, known := empty[shape]
+		if !known {
+			none = true
+			for n := range d.months.all() {
+				none = none && d.in(monthOf(year, time.Month(n))) == 0
+			}
+			empty[shape] = none
+		}
+		return none
+	})
 }
 
 func monthLength(year int, number time.Month) int {

@@ -10,6 +10,24 @@ import (
 // maxListedTimes is the most times of day that a description gives one by one.
 const maxListedTimes = 6
 
+// Description says when the schedule runs, such as "At 07:30 on weekdays".
+func (s *Schedule) Description() string {
+	text := s.form.describe()
+	if s.window != nil {
+		text += s.window.describe()
+	}
+	if s.from > earliest.UnixMilli() {
+		text += ", starting " + instant(s.from).String()
+	}
+	if s.to < horizon.UnixMilli() {
+		text += ", until " + instant(s.to-1).String()
+	}
+	if s.spreadChosen && s.spreadSeconds > 1 {
+		text += ", spread over " + durationWords(int64(s.spreadSeconds)*millisPerSecond)
+	}
+	return text
+}
+
 func (p *pattern) describe() string {
 	text, days := p.times.describe(), p.days.describe()
 	if days == "" && p.times.perDay() <= maxListedTimes {
@@ -20,6 +38,9 @@ func (p *pattern) describe() string {
 	}
 	if p.days.months != monthField.every() {
 		text += " in " + join(ranges(p.days.months, func(n int) string { return time.Month(n).String() }))
+	}
+	if p.yearWords != "" {
+		text += " in " + p.yearWords
 	}
 	return strings.ToUpper(text[:1]) + text[1:]
 }

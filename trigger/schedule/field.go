@@ -88,11 +88,16 @@ func (f *field) item(text string) (set, *Error) {
 		}
 		return span(low, f.high) | span(f.low, high), nil
 	}
+	return f.stepped(low, high, step), nil
+}
+
+// stepped returns every step-th value from low to high, with the weekday 7 as 0.
+func (f *field) stepped(low, high, step int) set {
 	values := stepped(low, high, step)
 	if f.week && values.has(daysPerWeek) {
 		values = values.below(daysPerWeek) | only(0)
 	}
-	return values, nil
+	return values
 }
 
 // bounds reads the part of an item before its step. Only high can be the weekday 7.

@@ -19,13 +19,19 @@ func parseAt(args []string) (series, error) {
 	if err != nil {
 		return nil, refuse(fmt.Sprintf("@at %q is not a valid time", text), fix)
 	}
-	// Round up: a run never starts early.
-	at = at.Add(time.Millisecond - 1).Truncate(time.Millisecond)
-	if at.Before(earliest) || !at.Before(horizon) {
+	at = roundUp(at)
+	if !writable(at) {
 		return nil, refuse(fmt.Sprintf("@at %q is outside the years 0 to 9999 in UTC", text), "choose a time within them")
 	}
 	return instant(at.UnixMilli()), nil
 }
+
+// roundUp goes to a whole millisecond in UTC, so that a run never starts early.
+func roundUp(t time.Time) time.Time { return roundDown(t.Add(time.Millisecond - 1)) }
+
+func roundDown(t time.Time) time.Time { return t.Truncate(time.Millisecond).UTC() }
+
+func writable(t time.Time) bool { return !t.Before(earliest) && t.Before(horizon) }
 
 func (at instant) first(from, to int64) (int64, bool) {
 	return int64(at), from <= int64(at) && int64(at) < to

@@ -7,7 +7,11 @@ import (
 )
 
 // interval is the series start, start+period, and so on, in Unix milliseconds.
-type interval struct{ start, period int64 }
+type interval struct {
+	start, period int64
+	// offset is how far a spec moves the series from the Unix epoch. Only words use it.
+	offset int64
+}
 
 func parseEvery(args []string, anchor time.Time) (series, error) {
 	const fix = "write one duration in h, m and s with no spaces, such as @every 1h30m (a day is 24h)"
@@ -39,20 +43,12 @@ func (v interval) first(from, to int64) (int64, bool) {
 func (v interval) count(from, to int64) int64 { return v.before(to) - v.before(from) }
 
 func (v interval) describe() string {
-	units := []struct {
-		name   string
-		millis int64
-	}{{"hour", 3_600_000}, {"minute", 60_000}, {"second", 1000}, {"millisecond", 1}}
-	var parts []string
-	rest := v.period
-	for _, unit := range units {
-		if v.period == unit.millis {
-			return "Every " + unit.name
-		}
-		if n := rest / unit.millis; n > 0 {
-			parts = append(parts, fmt.Sprintf("%d %s", n, plural(unit.name, int(n))))
-		}
-		rest %= unit.millis
+	words := durationWords(v.period)
+	if unit, one := strings.CutPrefix(words, "1 "); one && !strings.Contains(unit, " ") {
+		words = unit
 	}
-	return "Every " + join(parts)
+	if v.offset != 0 {
+		words += ", offset by " + durationWords(v.offset)
+	}
+	return "Every " + words
 }

@@ -1,7 +1,6 @@
 package schedule
 
 import (
-	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -21,28 +20,9 @@ var shorthands = map[string]string{
 	"@annually": "0 0 1 1 *",
 }
 
-// Parse compiles the text of a schedule.
-//
-// An empty timezone is unset: the zone is then the text's CRON_TZ= or TZ=, or
-// else UTC. The anchor is when the text was saved; the first run of an @every
-// is one period after it, counted from the anchor's whole millisecond.
-//
-// A refusal is an [*Error], or two of them joined if both inputs are bad.
+// Parse compiles the text of a schedule, as [Timing.Compile] does.
 func Parse(text, timezone string, anchor time.Time) (*Schedule, error) {
-	var zone *time.Location
-	var zoneErr error
-	if timezone = trim(timezone); timezone != "" {
-		zone, zoneErr = loadZone(timezone, inTimezone)
-	}
-	s, err := parseText(text, zone, anchor)
-	switch {
-	case zoneErr == nil:
-		return s, err
-	case err == nil:
-		return nil, zoneErr
-	default:
-		return nil, errors.Join(err, zoneErr)
-	}
+	return (&Timing{Schedule: text, Timezone: timezone}).Compile(anchor)
 }
 
 // parseText compiles text in the given zone, which is nil if unset.
@@ -63,17 +43,17 @@ func parseText(text string, given *time.Location, anchor time.Time) (*Schedule, 
 	s := &Schedule{zone: zone}
 	switch keyword := strings.ToLower(words[0]); {
 	case keyword == "@every":
-		s.series, err = parseEvery(words[1:], anchor)
+		s.form, err = parseEvery(words[1:], anchor)
 	case keyword == "@at":
-		s.series, err = parseAt(words[1:])
+		s.form, err = parseAt(words[1:])
 	case keyword[0] == '@':
 		s.spreadSeconds = defaultSpreadSeconds
-		s.series, err = parseShorthand(words, zone)
+		s.form, err = parseShorthand(words, zone)
 	default:
 		if len(words) == fieldsWithoutSeconds {
 			s.spreadSeconds = defaultSpreadSeconds
 		}
-		s.series, err = parseCron(words, zone)
+		s.form, err = parseCron(words, zone)
 	}
 	if err != nil {
 		return nil, err
@@ -81,7 +61,7 @@ func parseText(text string, given *time.Location, anchor time.Time) (*Schedule, 
 	return s, nil
 }
 
-func parseShorthand(words []string, zone *time.Location) (series, error) {
+func parseShorthand(words []string, zone *time.Location) (*calendar, error) {
 	cron, known := shorthands[strings.ToLower(words[0])]
 	if !known {
 		return nil, refuse(fmt.Sprintf("%q is not a known shorthand", words[0]),

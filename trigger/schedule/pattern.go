@@ -1,6 +1,9 @@
 package schedule
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // pattern picks wall times, and knows nothing of zones. A wall time is what a
 // clock reads, given as the Unix second at which a clock in UTC reads the same.
@@ -8,39 +11,66 @@ import "time"
 type pattern struct {
 	days  dayRule
 	times timeRule
+	// years are in order, and each has a day that matches. nil is every year.
+	years     []int
+	yearWords string
+	// open is the part of the week that may match.
+	open *week
 }
 
-// page is one month of a pattern: its wall times and the dates that match.
+// page is one month, with its range of wall times.
 type page struct {
+	month
+	year       int
 	start, end int64
-	dates      set
 }
 
 // pageAt returns the month that holds a wall time.
-func (p *pattern) pageAt(wall int64) page {
-	year, number, _ := time.Unix(wall, 0).UTC().Date()
-	opening := time.Date(year, number, 1, 0, 0, 0, 0, time.UTC)
-	m := month{number: number, length: monthLength(year, number), opensOn: int(opening.Weekday())}
-	return page{start: opening.Unix(), end: opening.Unix() + int64(m.length)*secondsPerDay, dates: p.days.in(m)}
+func pageAt(wall int64) page {
+	year, number, date := time.Unix(wall, 0).UTC().Date()
+	m := monthOf(year, number)
+	start := (floorDiv(wall, secondsPerDay) - int64(date-1)) * secondsPerDay
+	return page{month: m, year: year, start: start, end: start + int64(m.length)*secondsPerDay}
 }
 
-// locate returns the date and time of day of a wall time in the page or at its end.
-func (g page) locate(wall int64) (date, timeOfDay int) {
-	elapsed := int(wall - g.start)
-	return 1 + elapsed/secondsPerDay, elapsed % secondsPerDay
+// midnight returns the wall time at which a date begins.
+func (g page) midnight(date int) int64 { return g.start + int64(date-1)*secondsPerDay }
+
+func (g page) dateAt(wall int64) int { return 1 + int(wall-g.start)/secondsPerDay }
+
+// yearFrom returns the first of the pattern's years that is the given one or later.
+func (p *pattern) yearFrom(year int) (int, bool) {
+	if p.years == nil {
+		return year, true
+	}
+	if i, _ := slices.BinarySearch(p.years, year); i < len(p.years) {
+		return p.years[i], true
+	}
+	return 0, false
+}
+
+// dates returns the dates that match in a month.
+func (p *pattern) dates(g page) set {
+	if year, ok := p.yearFrom(g.year); !ok || year != g.year {
+		return 0
+	}
+	return p.days.in(g.month)
 }
 
 func (p *pattern) firstWall(from, to int64) (int64, bool) {
 	for from < to {
-		g := p.pageAt(from)
-		today, timeOfDay := g.locate(from)
-		for date := range g.dates.from(today).all() {
-			if date > today {
-				timeOfDay = 0
-			}
-			if t, ok := p.times.first(timeOfDay); ok {
-				wall := g.start + int64((date-1)*secondsPerDay+t)
-				return wall, wall < to
+		g := pageAt(from)
+		switch year, ok := p.yearFrom(g.year); {
+		case !ok:
+			return 0, false
+		case year > g.year:
+			from = time.Date(year, time.January, 1, 0, 0, 0, 0, time.UTC).Unix()
+			continue
+		}
+		for date := range p.days.in(g.month).from(g.dateAt(from)).all() {
+			midnight := g.midnight(date)
+			if t, ok := p.firstTime(g.weekday(date), int(max(0, from-midnight))); ok {
+				return midnight + int64(t), midnight+int64(t) < to
 			}
 		}
 		from = g.end
@@ -48,22 +78,28 @@ func (p *pattern) firstWall(from, to int64) (int64, bool) {
 	return 0, false
 }
 
-func (p *pattern) countWall(from, to int64) int64 {
-	var n int64
-	for from < to {
-		g := p.pageAt(from)
-		n += int64(p.before(g, min(to, g.end)) - p.before(g, from))
-		from = g.end
+// firstTime returns the first match on a weekday at the time of day from, or later.
+func (p *pattern) firstTime(weekday, from int) (int, bool) {
+	for _, h := range p.open[weekday] {
+		if t, ok := p.times.first(max(from, h.from)); ok && t < h.to {
+			return t, true
+		}
 	}
-	return n
+	return 0, false
 }
 
-// before returns the number of matches in the page that are earlier than a wall time.
-func (p *pattern) before(g page, wall int64) int {
-	date, timeOfDay := g.locate(wall)
-	n := g.dates.below(date).size() * p.times.perDay()
-	if g.dates.has(date) {
-		n += p.times.before(timeOfDay)
+// narrow confines the pattern to a part of the week, and reports whether it still matches
+// anything. Afterwards every day that matches has a time that does, which keeps searches short.
+func (p *pattern) narrow(open *week) bool {
+	p.open = open
+	for weekday := range daysPerWeek {
+		if _, ok := p.firstTime(weekday, 0); !ok {
+			p.days.barred |= only(weekday)
+		}
 	}
-	return n
+	if p.years == nil {
+		return p.days.everComes()
+	}
+	p.years = p.days.yearsWithDays(p.years)
+	return len(p.years) > 0
 }

@@ -2,6 +2,7 @@ package schedule
 
 import (
 	"fmt"
+	"slices"
 	"time"
 )
 
@@ -51,15 +52,35 @@ func (s *Schedule) Preview(after time.Time, count int) (Preview, error) {
 // Warnings lists what is valid but probably not what the author meant. It is never nil.
 func (s *Schedule) Warnings(now time.Time) []string {
 	warnings := []string{}
-	if cron, ok := s.series.(*calendar); ok && cron.days.either {
+	written := calendarsOf(s.form)
+	if slices.ContainsFunc(written, func(c *calendar) bool { return c.days.either }) {
 		warnings = append(warnings, "day of month and day of week are both restricted, so the schedule runs on days "+
 			"that match either one; set one of them to *, or write MON#1 for a day such as the first Monday")
 	}
-	if _, ok := s.Next(now); ok {
-		return warnings
+	for i, c := range written {
+		if !slices.Contains(calendarsOf(s.runs), c) {
+			warnings = append(warnings, fmt.Sprintf("no time of %s falls in the window, so it adds no runs", item(inExpressions, i)))
+		}
 	}
-	if at, ok := s.series.(instant); ok {
-		return append(warnings, fmt.Sprintf("%s has already passed, so the schedule will not run", at))
+	if _, ok := s.Next(now); !ok {
+		warnings = append(warnings, s.whyOver(now)+", so the schedule will not run")
 	}
-	return append(warnings, fmt.Sprintf("no matching time comes in %s before the year 10000, so the schedule will not run", s.Zone()))
+	return warnings
+}
+
+// whyOver says why no occurrence follows now.
+func (s *Schedule) whyOver(now time.Time) string {
+	at, once := s.form.(instant)
+	switch ends := s.to < horizon.UnixMilli(); {
+	case once && int64(at) < milliAfter(now):
+		return fmt.Sprintf("%s has already passed", at)
+	case ends && s.to <= milliAfter(now):
+		return fmt.Sprintf("endAt %s has already passed", instant(s.to-1))
+	case ends:
+		return fmt.Sprintf("no occurrence is left before endAt %s", instant(s.to-1))
+	case s.window != nil:
+		return "no further occurrence was found in the window"
+	default:
+		return fmt.Sprintf("no matching time comes in %s from now on", s.Zone())
+	}
 }

@@ -1,8 +1,8 @@
-// Package schedule turns the text of a schedule into the instants at which it runs.
+// Package schedule turns a trigger's [Timing] into the instants at which it runs.
 //
 // It reads no clock, and does no I/O beyond loading each time zone once. Every
-// form of text compiles to a [Schedule], whose occurrences are whole
-// milliseconds in the years 0 to 9999.
+// form compiles to a [Schedule], whose occurrences are whole milliseconds in the
+// years 0 to 9999.
 package schedule
 
 import "time"
@@ -23,35 +23,50 @@ type series interface {
 
 // Schedule is a compiled schedule. It never changes, so goroutines may share it.
 type Schedule struct {
-	series series
-	zone   *time.Location
+	// form is what the text or the spec says, and runs is the part of it in the window.
+	form, runs series
+	zone       *time.Location
+	// window is nil if there is none.
+	window *window
+	// from and to are startAt and endAt, as a range of Unix milliseconds.
+	from, to int64
 	// spreadSeconds is how many seconds runs are spread over; 0 pins them.
 	spreadSeconds uint32
+	spreadChosen  bool
 }
 
 // Next returns the first occurrence strictly after the given time, in UTC and
-// without spread. It reports false if none is left.
+// without spread. It reports false if none is left, or if a search that cannot
+// be exact gives up; see maxLaps and maxMisses.
 func (s *Schedule) Next(after time.Time) (time.Time, bool) {
-	at, ok := s.series.first(milliAfter(after), horizon.UnixMilli())
+	at, ok := s.first(milliAfter(after), s.to)
 	if !ok {
 		return time.Time{}, false
 	}
 	return time.UnixMilli(at).UTC(), true
 }
 
+// first returns the first occurrence in a range.
+func (s *Schedule) first(from, to int64) (int64, bool) {
+	if from, to = max(from, s.from), min(to, s.to); from >= to {
+		return 0, false
+	}
+	return s.runs.first(from, to)
+}
+
 // Count returns the number of occurrences in (after, through]. Its cost follows
-// the number of months in the range, whatever the number of occurrences.
+// the number of days in the range, whatever the number of occurrences.
 func (s *Schedule) Count(after, through time.Time) int64 {
-	from, to := milliAfter(after), milliAfter(through)
+	from, to := max(milliAfter(after), s.from), min(milliAfter(through), s.to)
 	if from >= to {
 		return 0
 	}
-	return s.series.count(from, to)
+	return s.runs.count(from, to)
 }
 
 // Once reports whether the schedule is an @at.
 func (s *Schedule) Once() bool {
-	_, once := s.series.(instant)
+	_, once := s.form.(instant)
 	return once
 }
 
@@ -60,9 +75,6 @@ func (s *Schedule) Zone() string { return s.zone.String() }
 
 // Location returns the zone in effect.
 func (s *Schedule) Location() *time.Location { return s.zone }
-
-// Description says when the schedule runs, such as "At 07:30 on weekdays".
-func (s *Schedule) Description() string { return s.series.describe() }
 
 // milliAfter returns the first whole millisecond after t, held between earliest and horizon.
 func milliAfter(t time.Time) int64 {
@@ -83,3 +95,6 @@ func ceilDiv(n, by int64) int64 {
 	}
 	return n / by
 }
+
+// floorDiv divides by a positive number, rounding down.
+func floorDiv(n, by int64) int64 { return -ceilDiv(-n, by) }

@@ -9,17 +9,23 @@ import (
 const defaultSpreadSeconds = 60
 
 // Due returns when an occurrence should start: the occurrence plus a number of
-// whole seconds that the seed decides, cut short where it would reach the next
-// occurrence. A pinned form returns the occurrence.
+// whole seconds that the seed decides. A delay that would reach the next occurrence,
+// pass endAt or leave the window wraps round within the room there is, so that
+// triggers stay apart. A pinned form returns the occurrence.
 func (s *Schedule) Due(occurrence time.Time, seed uint64) time.Time {
 	if s.spreadSeconds == 0 {
 		return occurrence
 	}
-	delay := time.Duration(mix(seed)%s.spreadSeconds) * time.Second
-	if next, ok := s.series.first(milliAfter(occurrence), milliAfter(occurrence.Add(delay))); ok {
-		delay = (time.UnixMilli(next).Sub(occurrence) - 1).Truncate(time.Second)
+	at, delay := occurrence.UnixMilli(), int64(mix(seed)%s.spreadSeconds)
+	limit := min(at+delay*millisPerSecond+1, s.to)
+	if s.window != nil {
+		limit = s.window.closes(at, limit)
 	}
-	return occurrence.Add(delay)
+	if next, ok := s.first(at+1, limit); ok {
+		limit = next
+	}
+	room := max(1, ceilDiv(limit-at, millisPerSecond))
+	return occurrence.Add(time.Duration(delay%room) * time.Second)
 }
 
 // Spread returns the most that [Schedule.Due] adds to an occurrence.

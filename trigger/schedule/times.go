@@ -32,17 +32,4 @@ func (r timeRule) first(t int) (int, bool) {
 	return joinTime(later.lowest(), r.minutes.lowest(), r.seconds.lowest()), later != 0
 }
 
-// before returns the number of matches earlier in the day than t.
-func (r timeRule) before(t int) int {
-	hour, minute, second := splitTime(t)
-	n := r.hours.below(hour).size() * r.minutes.size() * r.seconds.size()
-	if r.hours.has(hour) {
-		n += r.minutes.below(minute).size() * r.seconds.size()
-		if r.minutes.has(minute) {
-			n += r.seconds.below(second).size()
-		}
-	}
-	return n
-}
-
-func (r timeRule) perDay() int { return r.before(secondsPerDay) }
+func (r timeRule) perDay() int { return r.hours.size() * r.minutes.size() * r.seconds.size() }

@@ -46,3 +46,19 @@ func ordinal(n int) string {
 	}
 	return strconv.Itoa(n) + suffix
 }
+
+// durationWords gives words such as "1 hour and 30 minutes".
+func durationWords(millis int64) string {
+	units := []struct {
+		name   string
+		millis int64
+	}{{"hour", 3_600_000}, {"minute", 60_000}, {"second", 1000}, {"millisecond", 1}}
+	var parts []string
+	for _, unit := range units {
+		if n := int(millis / unit.millis); n > 0 {
+			parts = append(parts, strconv.Itoa(n)+" "+plural(unit.name, n))
+		}
+		millis %= unit.millis
+	}
+	return join(parts)
+}
