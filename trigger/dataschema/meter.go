@@ -10,7 +10,8 @@ import (
 )
 
 // A step is one subschema applied to one value. Steps bound a check's time and memory alike
-// on every machine. The deadline is for work that they cannot foresee, such as a pattern's.
+// on every machine. The deadline is for work that they cannot foresee, such as a pattern's,
+// so each step moves it by far more than a step takes on a busy machine.
 const (
 	baseSteps    = 200_000
 	stepsPerByte = 2
@@ -18,6 +19,7 @@ const (
 	// levelsPerStep is the nesting that doubles a step's cost: each failure copies its path.
 	levelsPerStep = 16
 	timeLimit     = 2 * time.Second
+	timePerStep   = 10 * time.Microsecond
 )
 
 var errTooCostly = errors.New("checking it against the schema takes too much work")
@@ -36,10 +38,10 @@ func (m *meter) start(size, depth int) {
 	m.deadline = time.Now().Add(timeLimit)
 }
 
-// spend panics when nothing is left, since the validator has no other way to stop. It does
-// nothing before the first check, while the schema compiles.
+// spend panics when nothing is left, since the validator has no other way to stop.
 func (m *meter) spend(steps int) {
-	if m.steps -= steps; !m.deadline.IsZero() && (m.steps < 0 || time.Until(m.deadline) < 0) {
+	m.steps, m.deadline = m.steps-steps, m.deadline.Add(time.Duration(steps)*timePerStep)
+	if m.steps < 0 || time.Until(m.deadline) < 0 {
 		panic(errTooCostly)
 	}
 }

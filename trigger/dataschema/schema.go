@@ -20,6 +20,8 @@ const (
 	maxSize        = 64 << 10
 	maxSchemaDepth = 128
 	maxDataDepth   = 1000
+	// maxSubschemas is there because compiling takes time by the square of their number.
+	maxSubschemas = 5000
 	// location is the schema's own address, against which its references resolve.
 	location = "schema:///input"
 )
@@ -45,6 +47,9 @@ func Compile(schema json.RawMessage) (*Schema, error) {
 	if _, bad := survey(doc, maxSchemaDepth); bad != nil {
 		return nil, errors.New(oneLine(fieldAt("schema", doc, bad.at) + ": " + bad.cause))
 	}
+	if n := countSubschemas(doc); n > maxSubschemas {
+		return nil, fmt.Errorf("the schema has %d objects and booleans, and the limit is %d", n, maxSubschemas)
+	}
 
 	s := &Schema{}
 	compiler := jsonschema.NewCompiler()
@@ -61,6 +66,24 @@ func Compile(schema json.RawMessage) (*Schema, error) {
 		return nil, err
 	}
 	return s, nil
+}
+
+// countSubschemas counts the values that could be one.
+func countSubschemas(value any) (n int) {
+	switch value := value.(type) {
+	case bool:
+		return 1
+	case map[string]any:
+		for _, member := range value {
+			n += countSubschemas(member)
+		}
+		return n + 1
+	case []any:
+		for _, item := range value {
+			n += countSubschemas(item)
+		}
+	}
+	return n
 }
 
 func compileCause(err error, doc any) string {

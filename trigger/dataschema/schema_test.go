@@ -100,6 +100,7 @@ func TestRefusedSchemas(t *testing.T) {
 		`{"allOf":[{"$ref":"#"}]}`:             "refers to itself",
 		`{"maximum":1e999999999}`:              "schema.maximum: the number",
 		`{"pattern":"` + strings.Repeat("a{1000}", 200) + `"}`: "too large",
+		`{"allOf":[` + strings.Repeat("{},", 5000) + `{}]}`:    "limit is 5000",
 		`{"title":"` + strings.Repeat("a", 64<<10) + `"}`:      "64 KiB",
 	} {
 		if _, err := dataschema.Compile(json.RawMessage(schema)); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "\n") {

@@ -12,7 +12,8 @@ const (
 	budget = 32 << 20
 
 	perNode      = 32     // one node of an expression, in one turn of a loop
-	perBuilt     = 128    // a list, a map or an inner loop that such a turn begins
+	perBuilt     = 128    // a list or an inner loop that such a turn begins
+	perMap       = 768    // a map that it builds
 	perItem      = 8      // an item of a list that is passed on
 	perEntry     = 32     // an entry of a map that is passed on
 	perCompared  = 64     // a value inside a list or a map that is compared

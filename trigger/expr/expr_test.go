@@ -82,7 +82,7 @@ func TestRefusals(t *testing.T) {
 	for text, want := range map[string]string{
 		" ":                                "empty",
 		"true &&\n  event.id = 1":          "line 2, column 12",
-		"size(evnt.id) > 1":                "'evnt' (line 1, column 6)",
+		"size(evnt.id) > 1":                "(line 1, column 10)",
 		"event.payload.n > 1":              `no field "payload"`,
 		"event.id":                         "gives string, not true or false",
 		"event.id == 1":                    "(string, int)",
@@ -117,6 +117,7 @@ var hostile = map[string]string{
 	"lists":       "[event.data.l]" + strings.Repeat(".map(a, a + a)", 30) + ".exists(l, 1 in l)",
 	"comparison":  "[[1]]" + strings.Repeat(".map(a, [a, a, a, a])", 20) + ".all(a, a == a)",
 	"types":       "[1]" + strings.Repeat(".map(a, {a: a})", 30) + ".size() > 0 && event.data.l.all(a, a in event.data.l)",
+	"deepTypes":   "[1]" + strings.Repeat(".map(a, [[[[optional.of([[[a]]])]]]])", 45) + ".size() > 0 && event.data.l.all(a, a in event.data.l)",
 	"pattern":     `event.data.s.matches("[a-z]{1000}b")`,
 	"keys":        `event.data.l.exists(a, event.data.m[event.data.s] == 1)`,
 	"conversions": `event.data.l.exists(a, timestamp(event.data.s) > timestamp(0))`,

@@ -78,12 +78,11 @@ func addTolls(tree *ast.AST) (tolls, error) {
 			r.always(loop.LoopCondition(), flat(costOfTurn(loop.LoopStep())))
 		case ast.MapKind:
 			for _, entry := range node.AsMap().Entries() {
-				if key := entry.AsMapEntry().Key(); !isLiteral(key) {
-					// With typed keys, each {x: x} in a chain of macros doubles the checker's work.
-					r.wrap(key, overloads.TypeConvertDyn)
-					r.charge(key, shallow)
-				}
+				r.untype(entry.AsMapEntry().Key(), entry.AsMapEntry().Value())
+				r.charge(entry.AsMapEntry().Key(), shallow)
 			}
+		case ast.ListKind:
+			r.untype(node.AsList().Elements()...)
 		}
 	}
 	return r.tolls, nil
@@ -99,6 +98,9 @@ func (r *rewriter) call(call ast.CallExpr) error {
 	switch name {
 	case operators.LogicalAnd, operators.LogicalOr, operators.LogicalNot, operators.NotStrictlyFalse, operators.Conditional,
 		operators.OptSelect, "or", "orValue", "hasValue", "value":
+		return nil
+	case overloads.TypeConvertType, "of", "ofNonZeroValue":
+		r.untype(args...)
 		return nil
 	case operators.Index, operators.OptIndex:
 		args = args[1:]
@@ -156,6 +158,16 @@ func (r *rewriter) charge(node ast.Expr, pay toll) {
 	}
 }
 
+// untype hides the types of values that go inside another. The checker's time grows steeply
+// with the size of a type, and a chain of macros can double that at each link.
+func (r *rewriter) untype(nodes ...ast.Expr) {
+	for _, node := range nodes {
+		if !isLiteral(node) {
+			r.wrap(node, overloads.TypeConvertDyn)
+		}
+	}
+}
+
 // always makes a node pay, whatever it is.
 func (r *rewriter) always(node ast.Expr, pay toll) {
 	r.wrap(node, chargeFunction)
@@ -178,7 +190,9 @@ func costOfTurn(step ast.Expr) int64 {
 	var cost int64
 	for _, node := range nodesOf(step) {
 		switch kind := node.Kind(); {
-		case kind == ast.MapKind || kind == ast.ListKind || kind == ast.ComprehensionKind:
+		case kind == ast.MapKind:
+			cost += perMap
+		case kind == ast.ListKind || kind == ast.ComprehensionKind:
 			cost += perBuilt
 		case kind != ast.CallKind || node.AsCall().FunctionName() != chargeFunction:
 			cost += perNode + perConverted*textLength(node.AsLiteral())

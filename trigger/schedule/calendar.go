@@ -17,6 +17,8 @@ const (
 	// 28 years, so a pattern that was skipped in all the laps always will be.
 	lap     = 400 * millisPerDay
 	maxLaps = 50
+	// A pattern that names no years matches at least every 40, so its search ends sooner.
+	recurrence = 60 * 366 * millisPerDay
 )
 
 // calendar is the series of instants at which a zone's clock matches a pattern.
@@ -39,6 +41,9 @@ type stretch struct {
 }
 
 func (c *calendar) first(from, to int64) (int64, bool) {
+	if c.years == nil {
+		to = min(to, from+recurrence)
+	}
 	for range maxLaps {
 		near := min(to, from+lap)
 		for s := range stretches(c.zone, from, near) {

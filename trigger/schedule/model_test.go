@@ -144,15 +144,19 @@ func timeline(zone *time.Location, from, to time.Time, step time.Duration) []tic
 
 // runs watches the clock at every tick. The model must match nothing between ticks.
 func (m model) runs(ticks []tick) []time.Time {
+	return watch(ticks, m.minute.starred() || m.hour.starred(), m.matches)
+}
+
+func watch(ticks []tick, followsClock bool, matches func(wall time.Time) bool) []time.Time {
 	var runs []time.Time
 	step, unread := ticks[1].at.Sub(ticks[0].at), ticks[0].wall
 	for _, now := range ticks {
 		run := false
-		if m.minute.starred() || m.hour.starred() {
-			run = m.matches(now.wall)
+		if followsClock {
+			run = matches(now.wall)
 		} else {
 			for ; !unread.After(now.wall); unread = unread.Add(step) {
-				run = run || m.matches(unread)
+				run = run || matches(unread)
 			}
 		}
 		if run {

@@ -22,6 +22,12 @@ func compare(t *testing.T, r *rand.Rand, m model, zone string, ticks []tick) {
 		}
 		return
 	}
+	checkAgainst(t, r, s, m.text(), runs, ticks)
+}
+
+// checkAgainst takes all the runs on the timeline.
+func checkAgainst(t *testing.T, r *rand.Rand, s *schedule.Schedule, name string, runs []time.Time, ticks []tick) {
+	t.Helper()
 	runsThrough := func(at time.Time) int { return sort.Search(len(runs), func(i int) bool { return runs[i].After(at) }) }
 	draw := func() time.Time {
 		i := 1 + r.IntN(len(ticks)-2)
@@ -39,13 +45,13 @@ func compare(t *testing.T, r *rand.Rand, m model, zone string, ticks []tick) {
 		i := runsThrough(after)
 		got, ok := s.Next(after)
 		if i < len(runs) && (!ok || !got.Equal(runs[i])) {
-			t.Fatalf("%q: Next(%v) = %v, %v, want %v", m.text(), after, got, ok, runs[i])
+			t.Fatalf("%s: Next(%v) = %v, %v, want %v", name, after, got, ok, runs[i])
 		}
 		if i == len(runs) && ok && !got.After(ticks[len(ticks)-1].at) {
-			t.Fatalf("%q: Next(%v) = %v, which is no run", m.text(), after, got)
+			t.Fatalf("%s: Next(%v) = %v, which is no run", name, after, got)
 		}
 		if got, want := s.Count(after, through), max(0, runsThrough(through)-i); got != int64(want) {
-			t.Fatalf("%q: Count(%v, %v) = %d, want %d", m.text(), after, through, got, want)
+			t.Fatalf("%s: Count(%v, %v) = %d, want %d", name, after, through, got, want)
 		}
 	}
 }
@@ -103,6 +109,10 @@ func walkRound(t *testing.T, r *rand.Rand, zone *time.Location, shift time.Time)
 	t.Helper()
 	minutes := timeline(zone, shift.Add(-26*time.Hour), shift.Add(26*time.Hour), time.Minute)
 	seconds := timeline(zone, shift.Add(-3*time.Minute), shift.Add(3*time.Minute), time.Second)
+	for range 12 {
+		compareTiming(t, r, zone.String(), minutes, false)
+		compareTiming(t, r, zone.String(), seconds, false)
+	}
 	justBefore := shift.Add(-1).In(zone)
 	for i := range 25 {
 		m := model{exactly(0, time.Time.Second), drawTerm(r, 0, 59, time.Time.Minute), drawTerm(r, 0, 23, time.Time.Hour), anything, anything, anything}
