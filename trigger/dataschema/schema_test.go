@@ -152,7 +152,7 @@ func BenchmarkCheck(b *testing.B) {
 			s := compile(b, schema)
 			b.ReportAllocs()
 			for b.Loop() {
-				s.Check("data", data)
+				_ = s.Check("data", data)
 			}
 		})
 	}
