@@ -1,18 +1,20 @@
 GOLANGCI_LINT_VERSION := 2.12.2
 SQLC_VERSION          := 1.31.1
 POSTGRES_VERSION      := 18.6
+TEMPORAL_VERSION      := 1.7.0
 
 GOLANGCI_LINT := .tools/golangci-lint-$(GOLANGCI_LINT_VERSION)/bin/golangci-lint
 SQLC          := .tools/sqlc-$(SQLC_VERSION)/sqlc
 POSTGRES      := .tools/postgresql-$(POSTGRES_VERSION)
+TEMPORAL      := .tools/temporal-$(TEMPORAL_VERSION)
 
 RELEASE = $(shell git describe --tags --always --dirty 2>/dev/null)
 LDFLAGS = -X github.com/belfry/belfry/internal/version.release=$(RELEASE)
 
-# Last, so that a Postgres already on the PATH is preferred.
-export PATH := $(PATH):$(CURDIR)/$(POSTGRES)/bin
+# Last, so that programs already on the PATH are preferred.
+export PATH := $(PATH):$(CURDIR)/$(POSTGRES)/bin:$(CURDIR)/$(TEMPORAL)/bin
 
-.PHONY: build run test lint generate bench clean postgres
+.PHONY: build run test lint generate bench clean postgres temporal
 
 # The four programs, in bin/.
 build:
@@ -24,7 +26,7 @@ run: postgres build
 
 # One package at a time: the fleet tests measure lateness, and need the cores to themselves.
 # The first line compiles on every core.
-test: postgres
+test: postgres temporal
 	go build -race ./...
 	go test -race -p 1 -timeout 45m ./...
 	go -C test/bench test -race ./...
@@ -49,6 +51,9 @@ clean:
 
 postgres:
 	@.ci/get-postgres $(POSTGRES_VERSION) $(POSTGRES)
+
+temporal:
+	@.ci/get-temporal $(TEMPORAL_VERSION) $(TEMPORAL)
 
 $(GOLANGCI_LINT):
 	.ci/get-golangci-lint $(GOLANGCI_LINT_VERSION) .tools/golangci-lint-$(GOLANGCI_LINT_VERSION)

@@ -73,7 +73,7 @@ func (s *Service) ListConfig(ctx context.Context, c Caller, q ProjectPaging) (Pa
 	return pageOf(q.Paging, rows, func(e *trigger.ConfigEntry) (trigger.ConfigEntry, string) { return *e, e.Key }), err
 }
 
-// DeleteConfig deletes a value that no workflow uses.
+// DeleteConfig deletes a value that no workflow or integration uses.
 func (s *Service) DeleteConfig(ctx context.Context, c Caller, ref ConfigRef) error {
 	projectID, err := s.project(ctx, c, trigger.Creator, ref.ProjectID)
 	if err != nil {
@@ -81,8 +81,15 @@ func (s *Service) DeleteConfig(ctx context.Context, c Caller, ref ConfigRef) err
 	}
 	err = s.store.DeleteConfig(ctx, projectID, ref.Key)
 	if errors.Is(err, db.ErrReference) {
-		names, err := s.store.ConfigUsers(ctx, projectID, ref.Key, namesShown+1)
-		return cmp.Or(err, inUse("the app config", "workflows", names))
+		workflows, err1 := s.store.ConfigUsers(ctx, projectID, ref.Key, namesShown+1)
+		integrations, err2 := s.store.ConfigIntegrations(ctx, projectID, ref.Key, namesShown+1-len(workflows))
+		users := "workflows and integrations"
+		if len(integrations) == 0 {
+			users = "workflows"
+		} else if len(workflows) == 0 {
+			users = "integrations"
+		}
+		return cmp.Or(err1, err2, inUse("the app config", users, append(workflows, integrations...)))
 	}
 	return c.found("app config", ref.Key, projectID, err)
 }

@@ -11,8 +11,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/google/uuid"
+
 	"github.com/belfry/belfry/db"
-	"github.com/belfry/belfry/internal/secret"
 	"github.com/belfry/belfry/trigger"
 	"github.com/belfry/belfry/trigger/input"
 )
@@ -26,8 +27,8 @@ type WorkflowInput struct {
 // WorkflowView is a workflow as users see it.
 type WorkflowView struct {
 	trigger.Workflow
-	Digest        string `json:"digest" doc:"Of the target and the time-out"`
-	SigningSecret string `json:"signingSecret,omitempty" doc:"Only in the answer to the create"`
+	Digest        string `json:"digest" doc:"Of the target, the time-out and the input schema"`
+	SigningSecret string `json:"signingSecret,omitempty" doc:"Only in the answer to the create, and to a rotation"`
 }
 
 // WorkflowQuery chooses workflows.
@@ -51,10 +52,10 @@ func (s *Service) CreateWorkflow(ctx context.Context, c Caller, body []byte) (Wo
 	now := s.now()
 	w := trigger.Workflow{
 		ID: newID(), ProjectID: projectID, WorkflowSettings: in.WorkflowSettings,
-		Version: 1, CreatedAt: now, UpdatedAt: now, SigningSecret: "whsec_" + secret.NewKey(),
+		Version: 1, CreatedAt: now, UpdatedAt: now, SigningSecret: newSigningSecret(),
 	}
-	s.checkAddress(w.Target.URL, &problems)
-	err = s.saveWorkflow(ctx, &w, problems)
+	s.checkAddress("target.url", w.Target.URL, &problems)
+	err = s.saveWorkflow(ctx, c, &w, problems)
 	view := showWorkflow(w)
 	view.SigningSecret = w.SigningSecret
 	return view, err
@@ -62,40 +63,46 @@ func (s *Service) CreateWorkflow(ctx context.Context, c Caller, body []byte) (Wo
 
 // UpdateWorkflow changes the fields that the edit names.
 func (s *Service) UpdateWorkflow(ctx context.Context, c Caller, edit Edit) (WorkflowView, error) {
-	if err := c.need(trigger.Creator); err != nil {
-		return WorkflowView{}, err
-	}
-	var w trigger.Workflow
-	err := s.transact(ctx, func(tx *Service) (err error) {
-		w, err = tx.store.LockWorkflow(ctx, input.ID(edit.ID))
-		if err := cmp.Or(c.found("workflow", edit.ID, w.ProjectID, err), edit.checkVersion(w.Version)); err != nil {
-			return err
-		}
+	w, err := s.editWorkflow(ctx, c, edit, func(tx *Service, w *trigger.Workflow) error {
 		in, problems := input.Patch(WorkflowInput{WorkflowSettings: w.WorkflowSettings}, edit.Body)
 		if in.Target.KeepSecrets(w.Target); in.Target.URL != w.Target.URL {
-			tx.checkAddress(in.Target.URL, &problems)
+			tx.checkAddress("target.url", in.Target.URL, &problems)
 		}
-		w.WorkflowSettings, w.Version, w.UpdatedAt = in.WorkflowSettings, w.Version+1, s.now()
-		tx.wakeWorkers()
-		return tx.saveWorkflow(ctx, &w, problems)
+		w.WorkflowSettings = in.WorkflowSettings
+		return tx.saveWorkflow(ctx, c, w, problems)
 	})
 	return showWorkflow(w), err
 }
 
-func (s *Service) saveWorkflow(ctx context.Context, w *trigger.Workflow, problems input.Problems) error {
+// editWorkflow gives change the workflow's next version, to alter and save under the workflow's lock.
+func (s *Service) editWorkflow(ctx context.Context, c Caller, edit Edit, change func(tx *Service, w *trigger.Workflow) error) (w trigger.Workflow, err error) {
+	if err := c.need(trigger.Creator); err != nil {
+		return w, err
+	}
+	err = s.transact(ctx, func(tx *Service) (err error) {
+		w, err = tx.store.LockWorkflow(ctx, input.ID(edit.ID))
+		if err := cmp.Or(c.found("workflow", edit.ID, w.ProjectID, err), edit.checkVersion(w.Version)); err != nil {
+			return err
+		}
+		w.Version, w.UpdatedAt = w.Version+1, s.now()
+		tx.wakeWorkers()
+		return change(tx, &w)
+	})
+	return w, err
+}
+
+func (s *Service) saveWorkflow(ctx context.Context, c Caller, w *trigger.Workflow, problems input.Problems) error {
 	w.Check(&problems)
 	config, err := s.store.ConfigValues(ctx, w.ProjectID, w.Target.ConfigKeys())
 	if err != nil {
 		return err
 	}
 	for _, name := range slices.Sorted(maps.Keys(w.Target.Headers)) {
-		if key, ok := trigger.ConfigKey(w.Target.Headers[name]); ok {
-			value, exists := config[key]
-			if !exists {
-				problems.Add("target.headers."+name, "there is no app config "+input.Quote(key), "set it first, with PUT /v1/config/{key}")
-			}
-			trigger.CheckHeaderValue("target.headers."+name, value, &problems)
-		}
+		field := "target.headers." + name
+		trigger.CheckHeaderValue(field, trigger.ResolveValue(field, w.Target.Headers[name], config, &problems), &problems)
+	}
+	if err := s.checkIntegration(ctx, c, w, &problems); err != nil {
+		return err
 	}
 	if err := problems.Err(); err != nil {
 		return err
@@ -104,22 +111,47 @@ func (s *Service) saveWorkflow(ctx context.Context, w *trigger.Workflow, problem
 	case errors.Is(err, db.ErrTaken):
 		return nameTaken("workflow", w.Name)
 	case errors.Is(err, db.ErrReference):
-		return refuse(http.StatusConflict, "app config that the headers use was deleted just now; set it again")
+		return refuse(http.StatusConflict, "app config or an integration that the target uses was deleted just now; make it again")
 	default:
 		return err
 	}
 }
 
+// checkIntegration treats a target's integration as a trigger's workflow is treated: one that the
+// caller cannot see is not found, and one that it sees in another project is bad input.
+func (s *Service) checkIntegration(ctx context.Context, c Caller, w *trigger.Workflow, problems *input.Problems) error {
+	const field = "target.integrationId"
+	id := w.Target.IntegrationID
+	if id == uuid.Nil || problems.Has(field) {
+		return nil
+	}
+	i, err := s.store.Integration(ctx, id)
+	switch {
+	case errors.Is(err, db.ErrNotFound) || err == nil && !c.sees(i.ProjectID):
+		if len(*problems) == 0 {
+			return refuse(http.StatusNotFound, "%s: there is no such integration", field)
+		}
+		problems.Add(field, "there is no such integration", "use an id from GET /v1/integrations")
+	case err != nil:
+		return err
+	case i.ProjectID != w.ProjectID:
+		problems.Add(field, "the integration is in another project", "use one of the project "+w.ProjectID)
+	case i.Type != w.Target.Type:
+		problems.Add(field, "the integration has the type "+i.Type, "use one of the type "+w.Target.Type)
+	}
+	return nil
+}
+
 // checkAddress refuses early a URL whose address the workers would refuse. It resolves no
 // name: that is for the guard at dial time.
-func (s *Service) checkAddress(text string, problems *input.Problems) {
+func (s *Service) checkAddress(field, text string, problems *input.Problems) {
 	parsed, err := url.Parse(strings.TrimSpace(text))
 	if err != nil {
 		return
 	}
 	if ip, err := netip.ParseAddr(parsed.Hostname()); err == nil {
 		if err := s.guard.Check(parsed.Hostname(), netip.AddrPortFrom(ip, 0)); err != nil {
-			problems.Add("target.url", err.Error(), "use a public address, or ask the operator to list this one")
+			problems.Add(field, err.Error(), "use a public address, or ask the operator to list this one")
 		}
 	}
 }

@@ -17,9 +17,20 @@ func (s *Store) PutConfig(ctx context.Context, projectID, key, value string, dev
 	if devValue != nil {
 		params.SealedDevValue = s.keys.Seal(place+"/dev", []byte(*devValue))
 	}
-	updated, err := s.q.ConfigPut(ctx, params)
-	entry := trigger.ConfigEntry{ProjectID: projectID, Key: key, HasDevValue: devValue != nil, UpdatedAt: trigger.Stamp(updated)}
-	return entry, wrap("put config", err)
+	entry := trigger.ConfigEntry{ProjectID: projectID, Key: key, HasDevValue: devValue != nil}
+	err := s.Transact(ctx, func(tx *Store) error {
+		const op = "put config"
+		if err := tx.q.ConfigLock(ctx, projectID, key); err != nil {
+			return wrap(op, err)
+		}
+		if err := tx.q.ConfigLockIntegrations(ctx, projectID, key); err != nil {
+			return wrap(op, err)
+		}
+		updated, err := tx.q.ConfigPut(ctx, params)
+		entry.UpdatedAt = trigger.Stamp(updated)
+		return wrap(op, err)
+	})
+	return entry, err
 }
 
 // ConfigEntries lists a project's app config by key.
@@ -56,7 +67,13 @@ func (s *Store) ConfigUsers(ctx context.Context, projectID, key string, limit in
 	return names, wrap("list config users", err)
 }
 
-// DeleteConfig fails with ErrReference while a workflow uses the key.
+// ConfigIntegrations names the first integrations that use a key.
+func (s *Store) ConfigIntegrations(ctx context.Context, projectID, key string, limit int) ([]string, error) {
+	names, err := s.q.ConfigIntegrations(ctx, projectID, key, int32(limit))
+	return names, wrap("list config users", err)
+}
+
+// DeleteConfig fails with ErrReference while a workflow or an integration uses the key.
 func (s *Store) DeleteConfig(ctx context.Context, projectID, key string) error {
 	deleted, err := s.q.ConfigDelete(ctx, projectID, key)
 	if err == nil && deleted == 0 {

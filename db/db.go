@@ -20,6 +20,8 @@ import (
 
 const defaultPoolSize = 8
 
+var txOptions = pgx.TxOptions{BeginQuery: "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = '3s'"}
+
 // Store is one process's access to Postgres, or one transaction of it.
 type Store struct {
 	pool *pgxpool.Pool
@@ -98,10 +100,9 @@ func (s *Store) Transact(ctx context.Context, fn func(tx *Store) error) error {
 	if s.inTx {
 		return fn(s)
 	}
-	options := pgx.TxOptions{BeginQuery: "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = '3s'"}
 	return s.logging(ctx, func() error {
 		var failure error
-		err := pgx.BeginTxFunc(ctx, s.pool, options, func(tx pgx.Tx) error {
+		err := pgx.BeginTxFunc(ctx, s.pool, txOptions, func(tx pgx.Tx) error {
 			bound := *s
 			bound.q, bound.inTx = query.New(tx), true
 			failure = fn(&bound)

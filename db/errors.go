@@ -3,6 +3,7 @@ package db
 import (
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
@@ -23,6 +24,9 @@ var (
 	ErrFenced = errors.New("this node was removed from the fleet")
 
 	errNoPartition = errors.New("the run log has no partition for this time")
+	// errSealingKey is a write under a key that the fleet has forgotten, which another node can
+	// make, or the forgetting of a key that is in use.
+	errSealingKey = fmt.Errorf("%w during the rotation of BELFRY_SECRET_KEY", ErrUnavailable)
 )
 
 // wrap classifies an error from pgx, and names the operation that met it.
@@ -48,6 +52,9 @@ func classify(err *pgconn.PgError) error {
 	case "23505":
 		return ErrTaken
 	case "23503", "23001":
+		if strings.HasSuffix(err.ConstraintName, "_key_is_known") {
+			return errSealingKey
+		}
 		return ErrReference
 	case "23514":
 		if err.TableName == "runs" {

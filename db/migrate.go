@@ -2,8 +2,6 @@ package db
 
 import (
 	"context"
-	"fmt"
-	"slices"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/stdlib"
@@ -14,14 +12,9 @@ import (
 
 const versionTable = "schema_versions"
 
-// Prepare brings the schema up to date and checks the keyring. Any number of processes may
-// call it at once. With a current schema it locks no table.
-func (s *Store) Prepare(ctx context.Context) error {
-	if err := s.migrate(ctx); err != nil {
-		return wrap("migrate", err)
-	}
-	return s.Transact(ctx, func(tx *Store) error { return tx.checkKeys(ctx) })
-}
+// Prepare brings the schema up to date. Any number of processes may call it at once. With a
+// current schema it locks no table.
+func (s *Store) Prepare(ctx context.Context) error { return wrap("migrate", s.migrate(ctx)) }
 
 func (s *Store) migrate(ctx context.Context) error {
 	conn := stdlib.OpenDBFromPool(s.pool)
@@ -46,24 +39,4 @@ func (s *Store) migrate(ctx context.Context) error {
 		_, err := provider.Up(ctx)
 		return err
 	})
-}
-
-// checkKeys stops a process whose keyring could not open the stored secrets.
-func (s *Store) checkKeys(ctx context.Context) error {
-	const op = "check the secret key"
-	if err := s.q.SealingKeyLock(ctx); err != nil {
-		return wrap(op, err)
-	}
-	used, err := s.q.SealingKeyList(ctx)
-	if err != nil {
-		return wrap(op, err)
-	}
-	held := s.keys.Fingerprints()
-	for _, fingerprint := range used {
-		if !slices.Contains(held, fingerprint) {
-			return fmt.Errorf("BELFRY_SECRET_KEY lacks a key that this database is encrypted with (its SHA-256 begins %s); "+
-				"add that key to the comma list", fingerprint)
-		}
-	}
-	return wrap(op, s.q.SealingKeyInsert(ctx, held[0]))
 }

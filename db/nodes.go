@@ -2,7 +2,10 @@ package db
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
+	"fmt"
+	"slices"
 	"time"
 
 	"github.com/belfry/belfry/db/internal/query"
@@ -17,6 +20,8 @@ const Silence = 2 * time.Second
 type NodeInfo struct {
 	Name, Role, Version string
 	OpsAddresses        []string
+	// Offered is a worker's handlers and commands.
+	Offered []trigger.Offer
 }
 
 // Node is one life of a process.
@@ -30,6 +35,11 @@ type Node struct {
 	Slots               []trigger.Slot
 }
 
+// Offers reports whether the node, if it is a worker, can run a project's target.
+func (n Node) Offers(projectID string, target *trigger.Target) bool {
+	return !target.IsLocal() || slices.ContainsFunc(n.Offered, func(o trigger.Offer) bool { return o.Serves(projectID, target) })
+}
+
 // Beat is the reply to a heartbeat.
 type Beat struct {
 	// Now is Postgres's clock.
@@ -38,12 +48,24 @@ type Beat struct {
 	Term int64
 }
 
-// AddNode starts a life and returns its id.
-func (s *Store) AddNode(ctx context.Context, info NodeInfo) (int64, error) {
-	id, err := s.q.NodeInsert(ctx, query.NodeInsertParams{
-		Name: info.Name, Role: info.Role, Version: info.Version, OpsAddresses: info.OpsAddresses,
+// AddNode starts a life and returns its id. It fails if the keyring lacks a key that is in use.
+func (s *Store) AddNode(ctx context.Context, info NodeInfo) (id int64, err error) {
+	const op = "join the fleet"
+	offered, err := json.Marshal(info.Offered)
+	if err != nil {
+		return 0, fmt.Errorf("%s: %w", op, err)
+	}
+	err = s.Transact(ctx, func(tx *Store) (err error) {
+		if err := tx.checkKeys(ctx); err != nil {
+			return err
+		}
+		id, err = tx.q.NodeInsert(ctx, query.NodeInsertParams{
+			Name: info.Name, Role: info.Role, Version: info.Version, OpsAddresses: info.OpsAddresses,
+			Offered: offered, SealingKey: s.keys.Fingerprints()[0],
+		})
+		return wrap(op, err)
 	})
-	return id, wrap("join the fleet", err)
+	return id, err
 }
 
 // Beat renews a node's row. It fails with ErrFenced if the row is gone.
@@ -56,11 +78,13 @@ func (s *Store) Beat(ctx context.Context, nodeID int64) (Beat, error) {
 func (s *Store) Nodes(ctx context.Context) ([]Node, error) {
 	rows, err := s.q.NodeList(ctx)
 	return convert("list nodes", rows, err, func(row *query.NodeListRow) (Node, error) {
+		var offered []trigger.Offer
+		err := json.Unmarshal(row.Offered, &offered)
 		return Node{
-			ID: row.ID, NodeInfo: NodeInfo{row.Name, row.Role, row.Version, row.OpsAddresses},
+			ID: row.ID, NodeInfo: NodeInfo{row.Name, row.Role, row.Version, row.OpsAddresses, offered},
 			StartedAt: trigger.Stamp(row.StartedAt), Silence: row.Silence, Steadiness: row.Steadiness,
 			Leads: row.Leads, Slots: row.Slots,
-		}, nil
+		}, err
 	})
 }
 

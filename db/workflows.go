@@ -15,24 +15,30 @@ import (
 // sealedWorkflow is the stored form of all that has no column of its own.
 type sealedWorkflow struct {
 	trigger.Definition
-	MaxConcurrency int    `json:"maxConcurrency"`
-	SigningSecret  string `json:"signingSecret"`
+	MaxConcurrency int                 `json:"maxConcurrency"`
+	SigningSecret  string              `json:"signingSecret"`
+	OldSecrets     []trigger.OldSecret `json:"oldSecrets,omitempty"`
 }
 
 func workflowPlace(id uuid.UUID) string { return "workflow/" + id.String() }
 
 // SaveWorkflow creates or replaces a workflow. It fails with ErrTaken if another has its
-// name, and with ErrReference if its project or app config is gone.
+// name, and with ErrReference if its app config or integration is gone.
 func (s *Store) SaveWorkflow(ctx context.Context, w *trigger.Workflow) error {
 	const op = "save workflow"
-	plain, err := json.Marshal(sealedWorkflow{w.Definition, w.MaxConcurrency, w.SigningSecret})
+	plain, err := json.Marshal(sealedWorkflow{w.Definition, w.MaxConcurrency, w.SigningSecret, w.OldSecrets})
 	if err != nil {
 		return fmt.Errorf("%s: %w", op, err)
+	}
+	var integrationID *uuid.UUID
+	if w.Target.IntegrationID != uuid.Nil {
+		integrationID = &w.Target.IntegrationID
 	}
 	return s.Transact(ctx, func(tx *Store) error {
 		err := tx.q.WorkflowPut(ctx, query.WorkflowPutParams{
 			ID: w.ID, ProjectID: w.ProjectID, Name: w.Name, Active: w.Active, Version: w.Version,
 			SealedSettings: s.keys.Seal(workflowPlace(w.ID), plain), CreatedAt: w.CreatedAt, UpdatedAt: w.UpdatedAt,
+			Digest: w.Digest(), IntegrationID: integrationID,
 		})
 		if err != nil {
 			return wrap(op, err)
@@ -50,10 +56,12 @@ func (s *Store) Workflow(ctx context.Context, id uuid.UUID) (trigger.Workflow, e
 	return first(convert("get workflow", rows, err, s.toWorkflow))
 }
 
-// Runnable is a workflow with the app config that it uses.
+// Runnable is a workflow with the app config and the integration that it uses.
 type Runnable struct {
 	trigger.Workflow
 	Config map[string]string
+	// Integration is resolved. It is nil if the target has none.
+	Integration *trigger.IntegrationConfig
 	// Unreadable is why the workflow's secrets could not be opened, if they could not.
 	Unreadable error
 }
@@ -64,6 +72,9 @@ func (s *Store) Runnables(ctx context.Context, ids []uuid.UUID) ([]Runnable, err
 	return convert("load workflows", rows, err, func(row *query.Workflow) (r Runnable, err error) {
 		if r.Workflow, err = s.toWorkflow(row); err == nil {
 			r.Config, err = s.ConfigValues(ctx, r.ProjectID, r.Target.ConfigKeys())
+		}
+		if err == nil && row.IntegrationID != nil {
+			r.Integration, err = s.ResolveIntegration(ctx, *row.IntegrationID)
 		}
 		if errors.Is(err, ErrUnavailable) {
 			return r, err
@@ -89,6 +100,7 @@ func (s *Store) Workflows(ctx context.Context, projectID, name string, after uui
 type WorkflowBrief struct {
 	ProjectID string
 	Active    bool
+	Digest    string
 }
 
 // WorkflowBriefs returns the briefs of those workflows that exist.
@@ -96,7 +108,7 @@ func (s *Store) WorkflowBriefs(ctx context.Context, ids []uuid.UUID) (map[uuid.U
 	rows, err := s.q.WorkflowBriefs(ctx, ids)
 	briefs := make(map[uuid.UUID]WorkflowBrief, len(rows))
 	for _, row := range rows {
-		briefs[row.ID] = WorkflowBrief{row.ProjectID, row.Active}
+		briefs[row.ID] = WorkflowBrief{row.ProjectID, row.Active, row.Digest}
 	}
 	return briefs, wrap("get workflows", err)
 }
@@ -116,7 +128,7 @@ func (s *Store) toWorkflow(row *query.Workflow) (trigger.Workflow, error) {
 		return trigger.Workflow{}, fmt.Errorf("workflow %s: %w", row.ID, err)
 	}
 	return trigger.Workflow{
-		ID: row.ID, ProjectID: row.ProjectID, Version: row.Version, SigningSecret: sealed.SigningSecret,
+		ID: row.ID, ProjectID: row.ProjectID, Version: row.Version, SigningSecret: sealed.SigningSecret, OldSecrets: sealed.OldSecrets,
 		CreatedAt: trigger.Stamp(row.CreatedAt), UpdatedAt: trigger.Stamp(row.UpdatedAt),
 		WorkflowSettings: trigger.WorkflowSettings{
 			Name: row.Name, Active: row.Active, Definition: sealed.Definition, MaxConcurrency: sealed.MaxConcurrency,

@@ -34,3 +34,19 @@ func (l *leader) measure(ctx context.Context) error {
 	}
 	return err
 }
+
+// reseal carries a rotation of BELFRY_SECRET_KEY on, for a part of the time that a job has.
+func (l *leader) reseal(ctx context.Context) error {
+	for began := time.Now(); ; {
+		rotation, err := l.Store.Reseal(ctx)
+		if rotation.Keys > 0 {
+			l.metrics.secretKeys.Store(int64(rotation.Keys))
+		}
+		if len(rotation.Forgotten) > 0 {
+			l.Log.Info("every secret is encrypted under the first key of BELFRY_SECRET_KEY; the others can be removed", "forgotten", rotation.Forgotten)
+		}
+		if rotation.Resealed == 0 || l.Term() == 0 || time.Since(began) > 5*time.Second {
+			return err
+		}
+	}
+}

@@ -14,8 +14,9 @@ import (
 type metrics struct {
 	planned, missed, evictions prometheus.Counter
 
-	life   atomic.Pointer[node.Life]
-	vitals atomic.Pointer[db.Vitals]
+	life       atomic.Pointer[node.Life]
+	vitals     atomic.Pointer[db.Vitals]
+	secretKeys atomic.Int64
 }
 
 func newMetrics(factory promauto.Factory) *metrics {
@@ -48,6 +49,8 @@ func newMetrics(factory promauto.Factory) *metrics {
 		func(v *db.Vitals) float64 { return (trigger.PlanAhead - v.PlanLag).Seconds() })
 	gauge("belfry_postgres_oldest_snapshot_age_seconds", "Age of the oldest transaction that keeps vacuum from cleaning the queue.",
 		func(v *db.Vitals) float64 { return v.OldestSnapshot.Seconds() })
+	gauge("belfry_secret_keys_in_use", "Keys that BELFRY_SECRET_KEY must hold. It is 1 once a rotation is done.",
+		func(*db.Vitals) float64 { return float64(m.secretKeys.Load()) })
 	return m
 }
 

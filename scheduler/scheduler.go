@@ -78,6 +78,7 @@ func (l *leader) startJobs(ctx context.Context) (gocron.Scheduler, error) {
 	}{
 		{"plan runs", planEvery, l.plan},
 		{"measure the fleet", 5 * time.Second, l.measure},
+		{"re-encrypt secrets", time.Second, l.reseal},
 		{"keep house", min(l.partitionWidth()/2, time.Minute), l.keepHouse},
 	} {
 		trouble := loop.Trouble{Log: l.Log, What: job.what}

@@ -9,18 +9,6 @@ const (
 	MaxInterruptions = 10
 )
 
-// Outcome is what came of one attempt.
-type Outcome struct {
-	// Error is empty if the attempt succeeded.
-	Error     string
-	Status    int
-	Output    []byte
-	OutputCut bool
-	// Final is the workflow's word that trying again is of no use.
-	Final      bool
-	RetryAfter time.Duration
-}
-
 // Retry says whether, and how soon, a run is tried again after the last of its attempts failed.
 func (r *Rules) Retry(attempts []Attempt, last Outcome) (delay time.Duration, again bool) {
 	failures := len(attempts) - Interruptions(attempts)

@@ -75,7 +75,7 @@ func (f *feeder) load(ctx context.Context, triggerIDs, workflowIDs []uuid.UUID) 
 			return err
 		}
 		for i := range runnables {
-			workflows[runnables[i].ID] = newWorkflow(&runnables[i], f.worker.transport)
+			workflows[runnables[i].ID] = f.worker.newWorkflow(&runnables[i])
 		}
 	}
 	f.engine.define(triggerIDs, triggers, workflows)

@@ -5,39 +5,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net/http"
 	"time"
 
 	"github.com/google/uuid"
 
 	"github.com/belfry/belfry/db"
 	"github.com/belfry/belfry/trigger"
-	"github.com/belfry/belfry/worker/httptarget"
 )
-
-// workflow is one version of a workflow, ready to be called.
-type workflow struct {
-	trigger.Workflow
-	ref      trigger.WorkflowRef
-	target   *httptarget.Target
-	timedOut error
-	// broken is why there is no target. Every attempt then fails with it.
-	broken error
-}
-
-func newWorkflow(r *db.Runnable, transport http.RoundTripper) *workflow {
-	w := &workflow{
-		Workflow: r.Workflow,
-		ref:      trigger.WorkflowRef{ID: r.ID, Name: r.Name, Digest: r.Digest()},
-		timedOut: fmt.Errorf("timed out: the workflow did not answer within its timeoutMs of %d", r.TimeoutMs),
-		broken:   r.Unreadable,
-	}
-	w.MaxConcurrency = max(w.MaxConcurrency, 1)
-	if w.broken == nil {
-		w.target, w.broken = httptarget.New(transport, &w.Workflow, r.Config)
-	}
-	return w
-}
 
 // attempt calls the run's workflow once, and works out what becomes of the run.
 func (e *engine) attempt(r *run) db.Result {
@@ -105,11 +79,11 @@ func (e *engine) call(r *run, payload json.RawMessage, events []trigger.Event) t
 
 	ctx, cancel := context.WithTimeoutCause(e.ctx, w.Timeout(), w.timedOut)
 	defer cancel()
-	outcome := w.target.Call(ctx, &trigger.Envelope{
+	outcome := w.target.Call(ctx, &trigger.Call{Now: r.started, Envelope: &trigger.Envelope{
 		RunID: r.ID, Attempt: len(r.Attempts) + 1, ThreadID: r.ID,
 		Trigger:  trigger.TriggerRef{ID: r.TriggerID, Name: r.trigger.Name, Type: r.trigger.Type},
 		Workflow: w.ref, ScheduledAt: r.Due, Payload: payload, Events: events,
-	}, r.started)
+	}})
 	e.metrics.duration.Observe(e.life.Clock.Now().Sub(r.started).Seconds())
 	return outcome
 }

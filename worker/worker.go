@@ -2,7 +2,6 @@ package worker
 
 import (
 	"context"
-	"net/http"
 	"sync"
 	"time"
 
@@ -11,20 +10,19 @@ import (
 	"github.com/belfry/belfry/internal/node"
 	"github.com/belfry/belfry/lease"
 	"github.com/belfry/belfry/trigger"
-	"github.com/belfry/belfry/worker/httptarget"
 )
 
 // Worker is the worker role of one process.
 type Worker struct {
 	guard        *egress.Guard
-	transport    *http.Transport
+	targets      *targets
 	drainTimeout time.Duration
 	metrics      *metrics
 }
 
 // New returns a worker that gives running attempts drainTimeout to finish when it stops.
-func New(n *node.Node, guard *egress.Guard, drainTimeout time.Duration) *Worker {
-	return &Worker{guard, httptarget.NewTransport(guard), drainTimeout, newMetrics(n.Metrics)}
+func New(n *node.Node, guard *egress.Guard, drainTimeout time.Duration, local Local) *Worker {
+	return &Worker{guard, newTargets(n, guard, local), drainTimeout, newMetrics(n.Metrics)}
 }
 
 // Live runs the slots that the leader gives this life, until it has drained or ctx ends.
@@ -70,7 +68,7 @@ func (w *Worker) Live(ctx context.Context, life *node.Life) {
 	waitFor(ctx, node.CallTimeout, e.settler.idle)
 	end()
 	parts.Wait()
-	w.transport.CloseIdleConnections()
+	w.targets.closeIdle()
 	w.metrics.slots.Set(0)
 }
 

@@ -56,6 +56,8 @@ func newReply[T any](body T, err error) (*reply[T], error) {
 	switch view := any(&r.Body).(type) {
 	case *api.TriggerView:
 		r.ETag = `"` + strconv.FormatInt(view.Version, 10) + `"`
+	case *api.IntegrationView:
+		r.ETag = `"` + strconv.FormatInt(view.Version, 10) + `"`
 	case *api.WorkflowView:
 		r.ETag = `"` + strconv.FormatInt(view.Version, 10) + `"`
 	}

@@ -58,6 +58,7 @@ func NewHandler(service *api.Service, n *node.Node, publicURL string) http.Handl
 	s.huma = humago.New(s.mux, config)
 	s.huma.UseMiddleware(s.measure, s.admit)
 	s.addRoutes()
+	s.addTargetRoutes()
 	s.addDocument()
 	telemetry.AddHealth(s.mux, n.Ready)
 	return s

@@ -28,6 +28,8 @@ type Streams struct{ Stdout, Stderr io.Writer }
 type Program[G any] struct {
 	Name, Description string
 	Vars              kong.Vars
+	// Preset has the values of the grammar's fields that are not flags.
+	Preset G
 }
 
 // Run carries out args, which lack the program's own name. It returns 0 for success, 1 for
@@ -38,7 +40,7 @@ func (p Program[G]) Run(ctx context.Context, args []string, streams Streams) int
 	}
 	// Kong asks to exit once it has answered --help or --version, and parses on if that returns.
 	answered := false
-	parser := kong.Must(new(G),
+	parser := kong.Must(&p.Preset,
 		kong.Embed(&common),
 		kong.Name(p.Name),
 		kong.Description(p.Description),

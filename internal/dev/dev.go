@@ -3,6 +3,7 @@
 package dev
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -24,9 +25,9 @@ import (
 type Config struct {
 	Data, Listen string
 	Demo         bool
-	// These four may be empty.
-	DatabaseURL, AdminKey, SecretKey, EgressAllow string
-	LogLevel                                      slog.Level
+	// These five may be empty.
+	DatabaseURL, AdminKey, SecretKey, EgressAllow, CommandsFile string
+	LogLevel                                                    slog.Level
 }
 
 const loopback = "127.0.0.0/8,::1/128"
@@ -62,7 +63,7 @@ func Run(ctx context.Context, config Config, out command.Streams) (err error) {
 	}
 
 	s := newStack(config, etcd.Endpoint(), "http://"+listener.Addr().String())
-	if err := s.api.Validate(); err != nil {
+	if err := cmp.Or(s.api.Validate(), s.worker.Validate()); err != nil {
 		return err
 	}
 	if config.Demo {
@@ -125,7 +126,7 @@ func newStack(config Config, etcdEndpoint, url string) *stack {
 		url:       url,
 		api:       host.API{Common: common("api"), Egress: egress, AdminKey: config.AdminKey},
 		scheduler: host.Scheduler{Common: common("scheduler"), Retention: host.Duration(7 * 24 * time.Hour)},
-		worker:    host.Worker{Common: common("worker"), Egress: egress, DrainTimeout: host.Duration(10 * time.Second)},
+		worker:    host.Worker{Common: common("worker"), Egress: egress, DrainTimeout: host.Duration(10 * time.Second), CommandsFile: config.CommandsFile},
 	}
 }
 
@@ -143,6 +144,13 @@ func (s *stack) announce(ctx context.Context, dir folder, out command.Streams) e
 		{"BELFRY_ETCD_ENDPOINTS", s.api.Etcd.Endpoints},
 		{"BELFRY_SECRET_KEY", s.api.SecretKey},
 		{"BELFRY_EGRESS_ALLOW", s.api.EgressAllow},
+	}
+	if s.worker.CommandsFile != "" {
+		path, err := filepath.Abs(s.worker.CommandsFile)
+		if err != nil {
+			return err
+		}
+		env = append(env, [2]string{"BELFRY_COMMANDS_FILE", path})
 	}
 	if s.demo != nil {
 		env = append(env, [2]string{"BELFRY_DEMO_URL", s.demo.url})

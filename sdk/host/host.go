@@ -31,9 +31,12 @@ func MainScheduler() {
 	command.Program[Scheduler]{Name: "belfry-scheduler", Description: "Plans runs and shares triggers among the workers. Run two; one leads."}.Main()
 }
 
-// MainWorker is the main function of belfry-worker.
-func MainWorker() {
-	command.Program[Worker]{Name: "belfry-worker", Description: "Starts the runs of its share of the triggers. Run as many as the load needs."}.Main()
+// MainWorker is the main function of belfry-worker, and of a worker with handlers linked in.
+func MainWorker(handlers ...Handler) {
+	command.Program[Worker]{
+		Name: "belfry-worker", Description: "Starts the runs of its share of the triggers. Run as many as the load needs.",
+		Preset: Worker{Handlers: handlers},
+	}.Main()
 }
 
 // withNode sets up what every role has, and runs the role.

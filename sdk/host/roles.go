@@ -14,6 +14,8 @@ import (
 	"github.com/belfry/belfry/lease"
 	"github.com/belfry/belfry/scheduler"
 	"github.com/belfry/belfry/worker"
+	"github.com/belfry/belfry/worker/commandtarget"
+	"github.com/belfry/belfry/worker/handlertarget"
 )
 
 // API is the role that serves the REST API.
@@ -101,7 +103,9 @@ func (s *Scheduler) Run(ctx context.Context, streams Streams) error {
 
 // Worker is the role that starts runs.
 type Worker struct {
-	DrainTimeout Duration `env:"BELFRY_DRAIN_TIMEOUT" default:"310s" help:"How long SIGTERM waits for running attempts. The worker's triggers move at once."`
+	DrainTimeout Duration  `env:"BELFRY_DRAIN_TIMEOUT" default:"310s" help:"How long SIGTERM waits for running attempts. The worker's triggers move at once."`
+	CommandsFile string    `env:"BELFRY_COMMANDS_FILE" placeholder:"FILE" help:"The programs that workflows may run, in YAML or JSON."`
+	Handlers     []Handler `kong:"-"`
 	Egress       `embed:""`
 	Common       `embed:""`
 }
@@ -109,16 +113,25 @@ type Worker struct {
 // Validate checks the settings.
 func (w *Worker) Validate() error {
 	_, guardErr := w.guard()
-	return errors.Join(w.check(), guardErr)
+	_, localErr := w.local()
+	return errors.Join(w.check(), guardErr, localErr)
+}
+
+func (w *Worker) local() (local worker.Local, err error) {
+	if local.Handlers = w.Handlers; w.CommandsFile != "" {
+		local.Commands, err = commandtarget.Load(w.CommandsFile)
+	}
+	return local, errors.Join(handlertarget.Check(w.Handlers), bad("BELFRY_COMMANDS_FILE", err))
 }
 
 // Run starts the runs of the slots that the leader gives this worker.
 func (w *Worker) Run(ctx context.Context, streams Streams) error {
-	guard, err := w.guard()
-	if err != nil {
+	guard, guardErr := w.guard()
+	local, localErr := w.local()
+	if err := errors.Join(guardErr, localErr); err != nil {
 		return err
 	}
 	return w.withNode(node.Worker, streams, func(n *node.Node) error {
-		return n.Run(ctx, worker.New(n, guard, time.Duration(w.DrainTimeout)).Live)
+		return n.Run(ctx, worker.New(n, guard, time.Duration(w.DrainTimeout), local).Live)
 	})
 }

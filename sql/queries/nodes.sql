@@ -1,5 +1,5 @@
 -- name: NodeInsert :one
-INSERT INTO nodes (name, role, version, ops_addresses) VALUES ($1, $2, $3, $4) RETURNING id;
+INSERT INTO nodes (name, role, version, ops_addresses, offered, sealing_key) VALUES ($1, $2, $3, $4, $5, $6) RETURNING id;
 
 -- A heartbeat does not wait for the disk. Losing one in a crash only makes the node look
 -- older, and nobody is removed until the remover has been steady for a while itself.
@@ -12,7 +12,7 @@ RETURNING clock_timestamp()::timestamptz AS now,
           coalesce((SELECT l.term FROM leader l WHERE l.node_id = nodes.id), 0)::bigint AS term;
 
 -- name: NodeList :many
-SELECT n.id, n.name, n.role, n.version, n.ops_addresses, n.started_at,
+SELECT n.id, n.name, n.role, n.version, n.ops_addresses, n.offered, n.started_at,
        (now() - n.heartbeat_at)::interval AS silence, (now() - n.steady_since)::interval AS steadiness,
        EXISTS (SELECT FROM leader l WHERE l.node_id = n.id) AS leads,
        ARRAY(SELECT s.slot FROM slots s WHERE s.node_id = n.id)::smallint[] AS slots

@@ -1,9 +1,10 @@
 -- name: WorkflowPut :exec
-INSERT INTO workflows (id, project_id, name, active, sealed_settings, version, created_at, updated_at)
-VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
+INSERT INTO workflows (id, project_id, name, active, sealed_settings, version, created_at, updated_at, digest, integration_id)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)
 ON CONFLICT (id) DO UPDATE
 SET name = excluded.name, active = excluded.active, sealed_settings = excluded.sealed_settings,
-    version = excluded.version, updated_at = excluded.updated_at;
+    version = excluded.version, updated_at = excluded.updated_at, digest = excluded.digest,
+    integration_id = excluded.integration_id;
 
 -- name: WorkflowUseConfig :exec
 WITH unused AS (
@@ -20,7 +21,7 @@ SELECT * FROM workflows WHERE id = ANY(@ids::uuid[]);
 SELECT * FROM workflows WHERE id = @id FOR NO KEY UPDATE;
 
 -- name: WorkflowBriefs :many
-SELECT id, project_id, active FROM workflows WHERE id = ANY(@ids::uuid[]);
+SELECT id, project_id, active, digest FROM workflows WHERE id = ANY(@ids::uuid[]);
 
 -- name: WorkflowList :many
 SELECT * FROM workflows

@@ -4,7 +4,12 @@
 // The struct tags that describe a field in the OpenAPI document are the ones enforced here:
 // required, default, enum, minimum, maximum, minLength, maxLength, minItems and maxItems.
 // A field with an alias tag may also be sent under that name, and the keys of a map with
-// the tag anyCase are the same key in any case.
+// the tag anyCase are the same key in any case. A patch replaces a field with the tag whole,
+// and does not merge into it.
+//
+// A struct whose first field is its type may give other fields to some types alone, with a tag
+// such as of:"handler,command". Such a field has the tags needed and usually in place of required
+// and default, which OpenAPI would apply to every type.
 package input
 
 import (

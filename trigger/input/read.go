@@ -124,6 +124,9 @@ func readStruct(raw []byte, v reflect.Value, path string, problems *Problems) {
 		return
 	}
 	fields := fieldsOf(v.Type())
+	if slices.ContainsFunc(fields, func(f field) bool { return len(f.of) > 0 }) {
+		fields = narrow(fields, members, v, path, problems)
+	}
 	for i := range fields {
 		f, name := &fields[i], fields[i].name
 		member, given := members[name]
@@ -157,6 +160,9 @@ func readStruct(raw []byte, v reflect.Value, path string, problems *Problems) {
 func (f *field) read(raw []byte, v reflect.Value, path string, problems *Problems) {
 	if !f.checkCount(raw, path, problems) {
 		return
+	}
+	if f.whole {
+		f.reset(v)
 	}
 	if f.anyCase {
 		dropOtherCases(raw, v)

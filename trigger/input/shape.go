@@ -17,8 +17,11 @@ type field struct {
 	index       []int
 	required    bool
 	anyCase     bool
-	initial     reflect.Value
-	enum        []string
+	whole       bool
+	// of lists the types that have the field. It is empty if all do.
+	of      []string
+	initial reflect.Value
+	enum    []string
 	// least and most bound a number, a string's characters or a list's items; most is 0 if
 	// there are no bounds.
 	least, most int64
@@ -51,7 +54,7 @@ func newField(name string, f reflect.StructField) field {
 		return n
 	}
 	initial := reflect.New(f.Type)
-	if text := tag("default"); f.Type.Kind() == reflect.String {
+	if text := tag("default") + tag("usually"); f.Type.Kind() == reflect.String {
 		initial.Elem().SetString(text)
 	} else if text != "" {
 		if err := json.Unmarshal([]byte(text), initial.Interface()); err != nil {
@@ -62,13 +65,19 @@ func newField(name string, f reflect.StructField) field {
 		name:     name,
 		alias:    tag("alias"),
 		index:    f.Index,
-		required: tag("required") == "true",
+		required: tag("required") == "true" || tag("needed") == "true",
+		whole:    tag("whole") == "true",
+		of:       commaList(tag("of")),
 		anyCase:  tag("anyCase") == "true",
 		initial:  initial.Elem(),
-		enum:     strings.FieldsFunc(tag("enum"), func(r rune) bool { return r == ',' }),
+		enum:     commaList(tag("enum")),
 		least:    number(tag("minimum") + tag("minLength") + tag("minItems")),
 		most:     number(tag("maximum") + tag("maxLength") + tag("maxItems")),
 	}
+}
+
+func commaList(text string) []string {
+	return strings.FieldsFunc(text, func(r rune) bool { return r == ',' })
 }
 
 // check enforces the field's enum and bounds on a value that was just read.

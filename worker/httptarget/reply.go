@@ -10,45 +10,60 @@ import (
 	"strconv"
 	"strings"
 	"time"
-	"unicode/utf8"
 
+	"github.com/belfry/belfry/internal/redact"
 	"github.com/belfry/belfry/trigger"
+	"github.com/belfry/belfry/trigger/input"
 )
 
-// overRead is read past the output's limit, so that a secret across the cut is still found:
-// the longest header value, with every byte escaped.
-const overRead = 64 << 10
-
 // read turns a workflow's reply into an outcome. An error is a failed attempt.
-func (t *Target) read(response *http.Response, envelope *trigger.Envelope, now time.Time) (trigger.Outcome, error) {
-	outcome := trigger.Outcome{Status: response.StatusCode}
+func (t *Target) read(response *http.Response, call *trigger.Call, secrets redact.Secrets) (trigger.Outcome, error) {
+	outcome := trigger.Outcome{Status: response.StatusCode, Partial: response.StatusCode == http.StatusMultiStatus}
+	if values := response.Header["Belfry-Usage"]; values != nil {
+		outcome.Usage = t.usage(values[0], secrets)
+	}
 	var body []byte
 	// The body of a 101 is the connection itself, which no time-out would end.
 	if response.Body != http.NoBody && response.StatusCode != http.StatusSwitchingProtocols {
 		var err error
-		if body, err = io.ReadAll(io.LimitReader(response.Body, trigger.MaxOutput+overRead)); err != nil {
+		if body, err = io.ReadAll(io.LimitReader(response.Body, redact.ReadLimit)); err != nil {
 			return outcome, fmt.Errorf("the workflow's reply broke off: %w", err)
 		}
-		kept, shortened := cut(body, trigger.MaxOutput)
-		outcome.Output, outcome.OutputCut = cut(t.secrets.scrub(body, len(kept)), trigger.MaxOutput)
-		outcome.OutputCut = outcome.OutputCut || shortened
+		outcome.Output, outcome.OutputCut = secrets.Output(body)
 	}
 
 	var err error
 	switch class := response.StatusCode / 100; {
-	case response.StatusCode == http.StatusMultiStatus:
-		err = partialFailure(body, envelope.Events)
+	case class == 2 && t.callback:
+		outcome.Accepted = true
+	case outcome.Partial:
+		err = partialFailure(body, call.Envelope.Events)
 	case class == 3:
 		err = fmt.Errorf("the workflow answered %d, and redirects are not followed", response.StatusCode)
 	case class != 2:
-		start, _ := cut(outcome.Output, 200)
+		start, _ := redact.Cut(outcome.Output, 200)
 		err = errors.New(strings.TrimSuffix(fmt.Sprintf("the workflow answered %d: %s", response.StatusCode, strings.TrimSpace(string(start))), ": "))
 	}
 	if err != nil {
 		outcome.Final = strings.EqualFold(response.Header.Get("Belfry-Retry"), "false")
-		outcome.RetryAfter = retryAfter(response.Header.Get("Retry-After"), now)
+		outcome.RetryAfter = retryAfter(response.Header.Get("Retry-After"), call.Now)
 	}
 	return outcome, err
+}
+
+// usage reads a Belfry-Usage header. A bad one fails no attempt, since the work is done.
+func (t *Target) usage(header string, secrets redact.Secrets) map[string]int64 {
+	clean, _ := secrets.Output([]byte(header))
+	usage, problems := input.New[map[string]int64](clean)
+	err := trigger.CheckUsage(usage)
+	if len(problems) > 0 {
+		err = errors.New("it is not a JSON object of whole numbers")
+	}
+	if err != nil {
+		t.warnOnce.Do(func() { t.log.Warn("the workflow's Belfry-Usage header is ignored", "error", err) })
+		return nil
+	}
+	return usage
 }
 
 // partialFailure reads the body of a 207.
@@ -77,16 +92,4 @@ func retryAfter(value string, now time.Time) time.Duration {
 		return at.Sub(now)
 	}
 	return 0
-}
-
-// cut shortens text to at most limit bytes, without splitting a character.
-func cut(text []byte, limit int) (kept []byte, shortened bool) {
-	if len(text) <= limit {
-		return text, false
-	}
-	end := limit
-	for end > limit-utf8.UTFMax+1 && !utf8.RuneStart(text[end]) {
-		end--
-	}
-	return text[:end], true
 }

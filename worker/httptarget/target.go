@@ -6,14 +6,18 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"log/slog"
 	"maps"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/belfry/belfry/internal/egress"
+	"github.com/belfry/belfry/internal/redact"
 	"github.com/belfry/belfry/internal/version"
 	"github.com/belfry/belfry/trigger"
 )
@@ -35,18 +39,22 @@ func NewTransport(guard *egress.Guard) *http.Transport {
 
 // Target is one version of an http workflow, ready to be called.
 type Target struct {
-	transport http.RoundTripper
-	method    string
-	url       *url.URL
-	host      string
-	header    http.Header
-	dataOnly  bool
-	signer    *signer
-	secrets   secrets
+	transport  http.RoundTripper
+	method     string
+	url        *url.URL
+	host       string
+	header     http.Header
+	dataOnly   bool
+	callback   bool
+	signer     *signer
+	oldSigners []oldSigner
+	secrets    redact.Secrets
+	log        *slog.Logger
+	warnOnce   sync.Once
 }
 
 // New prepares a workflow. config holds the app config that its headers name.
-func New(transport http.RoundTripper, w *trigger.Workflow, config map[string]string) (*Target, error) {
+func New(transport http.RoundTripper, w *trigger.Workflow, config map[string]string, log *slog.Logger) (*Target, error) {
 	parsed, err := url.Parse(w.Target.URL)
 	if err != nil {
 		return nil, err
@@ -56,11 +64,19 @@ func New(transport http.RoundTripper, w *trigger.Workflow, config map[string]str
 		return nil, err
 	}
 	t := &Target{
-		transport: transport, method: w.Target.Method, url: parsed, signer: signer,
-		dataOnly: w.Target.Body == trigger.BodyData,
-		header:   http.Header{"Content-Type": {"application/json"}, "User-Agent": {"Belfry/" + version.String()}},
+		transport: transport, method: w.Target.Method, url: parsed, signer: signer, log: log,
+		dataOnly: w.Target.Body == trigger.BodyData, callback: w.Target.Completion == trigger.CompletionCallback,
+		header: http.Header{"Content-Type": {"application/json"}, "User-Agent": {"Belfry/" + version.String()}},
 	}
-	t.secrets.add(strings.TrimPrefix(w.SigningSecret, "whsec_"), minCredential)
+	t.secrets.Add(strings.TrimPrefix(w.SigningSecret, secretPrefix))
+	for _, old := range w.OldSecrets {
+		signer, err := newSigner(old.Secret)
+		if err != nil {
+			return nil, err
+		}
+		t.oldSigners = append(t.oldSigners, oldSigner{signer, old.Until})
+		t.secrets.Add(strings.TrimPrefix(old.Secret, secretPrefix))
+	}
 	for name, value := range w.Target.Headers {
 		key, fromConfig := trigger.ConfigKey(value)
 		if fromConfig {
@@ -70,32 +86,39 @@ func New(transport http.RoundTripper, w *trigger.Workflow, config map[string]str
 			}
 		}
 		t.header.Set(name, value)
-		t.secrets.addHeader(name, value, fromConfig)
+		t.secrets.AddHeader(name, value, fromConfig)
 	}
 	t.host = t.header.Get("Host")
 	return t, nil
 }
 
-// Call makes one attempt, signed as of now. It follows no redirect.
-func (t *Target) Call(ctx context.Context, envelope *trigger.Envelope, now time.Time) trigger.Outcome {
-	outcome, err := t.call(ctx, envelope, now)
+// Call makes one attempt, signed as of call.Now. It follows no redirect.
+func (t *Target) Call(ctx context.Context, call *trigger.Call) trigger.Outcome {
+	secrets := t.secrets
+	if call.Token != "" {
+		secrets = slices.Clone(secrets)
+		secrets.Add(call.Token)
+	}
+	outcome, err := t.call(ctx, call, secrets)
 	if err != nil {
 		if ctx.Err() != nil {
 			err = context.Cause(ctx)
 		}
-		message := []byte(strings.ReplaceAll(err.Error(), "\x00", ""))
-		outcome.Error = strings.ToValidUTF8(string(t.secrets.scrub(message, len(message))), "\uFFFD")
+		outcome.Error = secrets.Error(err.Error())
 	}
 	return outcome
 }
 
-func (t *Target) call(ctx context.Context, envelope *trigger.Envelope, now time.Time) (trigger.Outcome, error) {
-	id, timestamp, body := envelope.RunID.String(), strconv.FormatInt(now.Unix(), 10), t.body(envelope)
+func (t *Target) call(ctx context.Context, call *trigger.Call, secrets redact.Secrets) (trigger.Outcome, error) {
+	id, timestamp, body := call.Envelope.RunID.String(), strconv.FormatInt(call.Now.Unix(), 10), t.body(call.Envelope)
 	header := make(http.Header, len(t.header)+3)
 	maps.Copy(header, t.header)
 	header["Webhook-Id"] = []string{id}
 	header["Webhook-Timestamp"] = []string{timestamp}
-	header["Webhook-Signature"] = []string{t.signer.sign(id, timestamp, body)}
+	header["Webhook-Signature"] = []string{t.sign(id, timestamp, body, call.Now)}
+	if call.Token != "" {
+		header["Belfry-Run-Token"] = []string{call.Token}
+	}
 
 	// With GetBody, net/http may send again a request that a closed idle connection never took.
 	newBody := func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(body)), nil }
@@ -106,7 +129,7 @@ func (t *Target) call(ctx context.Context, envelope *trigger.Envelope, now time.
 		return trigger.Outcome{}, err
 	}
 	defer func() { _ = response.Body.Close() }()
-	return t.read(response, envelope, now)
+	return t.read(response, call, secrets)
 }
 
 func (t *Target) body(envelope *trigger.Envelope) []byte {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"html"
 	"io"
+	"log/slog"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
@@ -32,13 +33,13 @@ func call(t *testing.T, sent headers, handler http.HandlerFunc) trigger.Outcome 
 	}
 	workflow := trigger.Workflow{SigningSecret: "whsec_" + secret.NewKey()}
 	workflow.Target = trigger.Target{URL: server.URL, Method: http.MethodPost, Headers: sent}
-	target, err := httptarget.New(httptarget.NewTransport(egress.NewGuard(allow, nil)), &workflow, map[string]string{"PIN": "4711"})
+	target, err := httptarget.New(httptarget.NewTransport(egress.NewGuard(allow, nil)), &workflow, map[string]string{"PIN": "4711"}, slog.New(slog.DiscardHandler))
 	if err != nil {
 		t.Fatal(err)
 	}
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
-	return target.Call(ctx, &trigger.Envelope{Events: []trigger.Event{{ID: "event"}}}, time.Now())
+	return target.Call(ctx, &trigger.Call{Envelope: &trigger.Envelope{Events: []trigger.Event{{ID: "event"}}}, Now: time.Now()})
 }
 
 func failWith(body string) http.HandlerFunc {

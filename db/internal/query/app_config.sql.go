@@ -22,6 +22,31 @@ func (q *Queries) ConfigDelete(ctx context.Context, projectID string, key string
 	return result.RowsAffected(), nil
 }
 
+const configIntegrations = `-- name: ConfigIntegrations :many
+SELECT i.name FROM integration_config u JOIN integrations i ON i.id = u.integration_id
+WHERE u.project_id = $1 AND u.key = $2 ORDER BY i.name LIMIT $3
+`
+
+func (q *Queries) ConfigIntegrations(ctx context.Context, projectID string, key string, maxRows int32) ([]string, error) {
+	rows, err := q.db.Query(ctx, configIntegrations, projectID, key, maxRows)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []string
+	for rows.Next() {
+		var name string
+		if err := rows.Scan(&name); err != nil {
+			return nil, err
+		}
+		items = append(items, name)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const configList = `-- name: ConfigList :many
 SELECT key, (sealed_dev_value IS NOT NULL)::boolean AS has_dev_value, updated_at
 FROM app_config WHERE project_id = $1 AND key > $2 ORDER BY key LIMIT $3
@@ -53,10 +78,33 @@ func (q *Queries) ConfigList(ctx context.Context, projectID string, after string
 	return items, nil
 }
 
+const configLock = `-- name: ConfigLock :exec
+SELECT FROM app_config WHERE project_id = $1 AND key = $2 FOR UPDATE
+`
+
+// These two wait for whatever is beginning to use the key, so that ConfigPut sees it.
+func (q *Queries) ConfigLock(ctx context.Context, projectID string, key string) error {
+	_, err := q.db.Exec(ctx, configLock, projectID, key)
+	return err
+}
+
+const configLockIntegrations = `-- name: ConfigLockIntegrations :exec
+SELECT FROM integrations i JOIN integration_config u ON u.integration_id = i.id
+WHERE u.project_id = $1 AND u.key = $2 ORDER BY i.id FOR UPDATE OF i
+`
+
+func (q *Queries) ConfigLockIntegrations(ctx context.Context, projectID string, key string) error {
+	_, err := q.db.Exec(ctx, configLockIntegrations, projectID, key)
+	return err
+}
+
 const configPut = `-- name: ConfigPut :one
 WITH changed AS (
     INSERT INTO changes (subject_id)
     SELECT u.workflow_id FROM workflow_config u WHERE u.project_id = $1 AND u.key = $2
+    UNION
+    SELECT w.id FROM integration_config i JOIN workflows w ON w.integration_id = i.integration_id
+    WHERE i.project_id = $1 AND i.key = $2
 )
 INSERT INTO app_config (project_id, key, sealed_value, sealed_dev_value)
 VALUES ($1, $2, $3, $4)

@@ -31,6 +31,18 @@ type DeadLetter struct {
 	Event      []byte
 }
 
+type Integration struct {
+	ID           uuid.UUID
+	ProjectID    string
+	Name         string
+	Type         string
+	SealedConfig []byte
+	Version      int64
+	CreatedAt    time.Time
+	UpdatedAt    time.Time
+	ConfigKey    *string
+}
+
 type Project struct {
 	ID        string
 	Name      string
@@ -80,4 +92,7 @@ type Workflow struct {
 	Version        int64
 	CreatedAt      time.Time
 	UpdatedAt      time.Time
+	Digest         string
+	IntegrationID  *uuid.UUID
+	SettingsKey    *string
 }

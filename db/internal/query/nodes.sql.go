@@ -64,7 +64,7 @@ func (q *Queries) NodeDisconnect(ctx context.Context, iD int64, silence time.Dur
 }
 
 const nodeInsert = `-- name: NodeInsert :one
-INSERT INTO nodes (name, role, version, ops_addresses) VALUES ($1, $2, $3, $4) RETURNING id
+INSERT INTO nodes (name, role, version, ops_addresses, offered, sealing_key) VALUES ($1, $2, $3, $4, $5, $6) RETURNING id
 `
 
 type NodeInsertParams struct {
@@ -72,6 +72,8 @@ type NodeInsertParams struct {
 	Role         string
 	Version      string
 	OpsAddresses []string
+	Offered      []byte
+	SealingKey   string
 }
 
 func (q *Queries) NodeInsert(ctx context.Context, arg NodeInsertParams) (int64, error) {
@@ -80,6 +82,8 @@ func (q *Queries) NodeInsert(ctx context.Context, arg NodeInsertParams) (int64, 
 		arg.Role,
 		arg.Version,
 		arg.OpsAddresses,
+		arg.Offered,
+		arg.SealingKey,
 	)
 	var id int64
 	err := row.Scan(&id)
@@ -87,7 +91,7 @@ func (q *Queries) NodeInsert(ctx context.Context, arg NodeInsertParams) (int64, 
 }
 
 const nodeList = `-- name: NodeList :many
-SELECT n.id, n.name, n.role, n.version, n.ops_addresses, n.started_at,
+SELECT n.id, n.name, n.role, n.version, n.ops_addresses, n.offered, n.started_at,
        (now() - n.heartbeat_at)::interval AS silence, (now() - n.steady_since)::interval AS steadiness,
        EXISTS (SELECT FROM leader l WHERE l.node_id = n.id) AS leads,
        ARRAY(SELECT s.slot FROM slots s WHERE s.node_id = n.id)::smallint[] AS slots
@@ -100,6 +104,7 @@ type NodeListRow struct {
 	Role         string
 	Version      string
 	OpsAddresses []string
+	Offered      []byte
 	StartedAt    time.Time
 	Silence      time.Duration
 	Steadiness   time.Duration
@@ -122,6 +127,7 @@ func (q *Queries) NodeList(ctx context.Context) ([]NodeListRow, error) {
 			&i.Role,
 			&i.Version,
 			&i.OpsAddresses,
+			&i.Offered,
 			&i.StartedAt,
 			&i.Silence,
 			&i.Steadiness,

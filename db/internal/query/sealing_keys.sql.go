@@ -9,6 +9,32 @@ import (
 	"context"
 )
 
+const sealingKeyForget = `-- name: SealingKeyForget :many
+DELETE FROM sealing_keys
+WHERE fingerprint <> $1::text AND NOT EXISTS (SELECT FROM nodes n WHERE n.sealing_key <> $1::text)
+RETURNING fingerprint
+`
+
+func (q *Queries) SealingKeyForget(ctx context.Context, current string) ([]string, error) {
+	rows, err := q.db.Query(ctx, sealingKeyForget, current)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []string
+	for rows.Next() {
+		var fingerprint string
+		if err := rows.Scan(&fingerprint); err != nil {
+			return nil, err
+		}
+		items = append(items, fingerprint)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const sealingKeyInsert = `-- name: SealingKeyInsert :exec
 INSERT INTO sealing_keys (fingerprint) VALUES ($1) ON CONFLICT DO NOTHING
 `
@@ -49,4 +75,24 @@ SELECT pg_advisory_xact_lock(hashtext('belfry sealing keys'))
 func (q *Queries) SealingKeyLock(ctx context.Context) error {
 	_, err := q.db.Exec(ctx, sealingKeyLock)
 	return err
+}
+
+const sealingKeyState = `-- name: SealingKeyState :one
+SELECT (SELECT count(*) FROM sealing_keys) AS keys,
+       ARRAY(SELECT k.fingerprint FROM sealing_keys k WHERE k.fingerprint <> $1::text)::text[] AS others,
+       (NOT EXISTS (SELECT FROM nodes n WHERE n.sealing_key <> $1::text))::boolean AS agreed
+`
+
+type SealingKeyStateRow struct {
+	Keys   int64
+	Others []string
+	Agreed bool
+}
+
+// A silent node counts until it is removed, since it may go on without joining anew.
+func (q *Queries) SealingKeyState(ctx context.Context, current string) (SealingKeyStateRow, error) {
+	row := q.db.QueryRow(ctx, sealingKeyState, current)
+	var i SealingKeyStateRow
+	err := row.Scan(&i.Keys, &i.Others, &i.Agreed)
+	return i, err
 }

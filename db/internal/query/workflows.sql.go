@@ -13,13 +13,14 @@ import (
 )
 
 const workflowBriefs = `-- name: WorkflowBriefs :many
-SELECT id, project_id, active FROM workflows WHERE id = ANY($1::uuid[])
+SELECT id, project_id, active, digest FROM workflows WHERE id = ANY($1::uuid[])
 `
 
 type WorkflowBriefsRow struct {
 	ID        uuid.UUID
 	ProjectID string
 	Active    bool
+	Digest    string
 }
 
 func (q *Queries) WorkflowBriefs(ctx context.Context, ids []uuid.UUID) ([]WorkflowBriefsRow, error) {
@@ -31,7 +32,12 @@ func (q *Queries) WorkflowBriefs(ctx context.Context, ids []uuid.UUID) ([]Workfl
 	var items []WorkflowBriefsRow
 	for rows.Next() {
 		var i WorkflowBriefsRow
-		if err := rows.Scan(&i.ID, &i.ProjectID, &i.Active); err != nil {
+		if err := rows.Scan(
+			&i.ID,
+			&i.ProjectID,
+			&i.Active,
+			&i.Digest,
+		); err != nil {
 			return nil, err
 		}
 		items = append(items, i)
@@ -53,7 +59,7 @@ func (q *Queries) WorkflowDelete(ctx context.Context, id uuid.UUID) error {
 }
 
 const workflowGet = `-- name: WorkflowGet :many
-SELECT id, project_id, name, active, sealed_settings, version, created_at, updated_at FROM workflows WHERE id = ANY($1::uuid[])
+SELECT id, project_id, name, active, sealed_settings, version, created_at, updated_at, digest, integration_id, settings_key FROM workflows WHERE id = ANY($1::uuid[])
 `
 
 func (q *Queries) WorkflowGet(ctx context.Context, ids []uuid.UUID) ([]Workflow, error) {
@@ -74,6 +80,9 @@ func (q *Queries) WorkflowGet(ctx context.Context, ids []uuid.UUID) ([]Workflow,
 			&i.Version,
 			&i.CreatedAt,
 			&i.UpdatedAt,
+			&i.Digest,
+			&i.IntegrationID,
+			&i.SettingsKey,
 		); err != nil {
 			return nil, err
 		}
@@ -86,7 +95,7 @@ func (q *Queries) WorkflowGet(ctx context.Context, ids []uuid.UUID) ([]Workflow,
 }
 
 const workflowList = `-- name: WorkflowList :many
-SELECT id, project_id, name, active, sealed_settings, version, created_at, updated_at FROM workflows
+SELECT id, project_id, name, active, sealed_settings, version, created_at, updated_at, digest, integration_id, settings_key FROM workflows
 WHERE project_id = $1 AND id > $2 AND ($3::text = '' OR name = $3)
 ORDER BY id LIMIT $4
 `
@@ -121,6 +130,9 @@ func (q *Queries) WorkflowList(ctx context.Context, arg WorkflowListParams) ([]W
 			&i.Version,
 			&i.CreatedAt,
 			&i.UpdatedAt,
+			&i.Digest,
+			&i.IntegrationID,
+			&i.SettingsKey,
 		); err != nil {
 			return nil, err
 		}
@@ -133,7 +145,7 @@ func (q *Queries) WorkflowList(ctx context.Context, arg WorkflowListParams) ([]W
 }
 
 const workflowLock = `-- name: WorkflowLock :one
-SELECT id, project_id, name, active, sealed_settings, version, created_at, updated_at FROM workflows WHERE id = $1 FOR NO KEY UPDATE
+SELECT id, project_id, name, active, sealed_settings, version, created_at, updated_at, digest, integration_id, settings_key FROM workflows WHERE id = $1 FOR NO KEY UPDATE
 `
 
 func (q *Queries) WorkflowLock(ctx context.Context, id uuid.UUID) (Workflow, error) {
@@ -148,16 +160,20 @@ func (q *Queries) WorkflowLock(ctx context.Context, id uuid.UUID) (Workflow, err
 		&i.Version,
 		&i.CreatedAt,
 		&i.UpdatedAt,
+		&i.Digest,
+		&i.IntegrationID,
+		&i.SettingsKey,
 	)
 	return i, err
 }
 
 const workflowPut = `-- name: WorkflowPut :exec
-INSERT INTO workflows (id, project_id, name, active, sealed_settings, version, created_at, updated_at)
-VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
+INSERT INTO workflows (id, project_id, name, active, sealed_settings, version, created_at, updated_at, digest, integration_id)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)
 ON CONFLICT (id) DO UPDATE
 SET name = excluded.name, active = excluded.active, sealed_settings = excluded.sealed_settings,
-    version = excluded.version, updated_at = excluded.updated_at
+    version = excluded.version, updated_at = excluded.updated_at, digest = excluded.digest,
+    integration_id = excluded.integration_id
 `
 
 type WorkflowPutParams struct {
@@ -169,6 +185,8 @@ type WorkflowPutParams struct {
 	Version        int64
 	CreatedAt      time.Time
 	UpdatedAt      time.Time
+	Digest         string
+	IntegrationID  *uuid.UUID
 }
 
 func (q *Queries) WorkflowPut(ctx context.Context, arg WorkflowPutParams) error {
@@ -181,6 +199,8 @@ func (q *Queries) WorkflowPut(ctx context.Context, arg WorkflowPutParams) error 
 		arg.Version,
 		arg.CreatedAt,
 		arg.UpdatedAt,
+		arg.Digest,
+		arg.IntegrationID,
 	)
 	return err
 }

@@ -1,9 +1,11 @@
-package httptarget
+// Package redact makes a workflow's output and errors fit for the run log: bounded, and without secrets.
+package redact
 
 import (
 	"bytes"
 	"cmp"
 	"net/http"
+	"net/url"
 	"regexp"
 	"slices"
 	"strings"
@@ -23,8 +25,8 @@ var (
 	alphanumerics  = regexp.MustCompile(`[A-Za-z0-9]+`)
 )
 
-// secrets are the values that must not reach the run log, even if the workflow echoes them.
-type secrets []secret
+// Secrets are the values that must not reach the run log, even if the workflow echoes them.
+type Secrets []secret
 
 type secret struct {
 	value []byte
@@ -32,7 +34,22 @@ type secret struct {
 	core []byte
 }
 
-func (s *secrets) add(value string, minLength int) {
+// Add adds a credential.
+func (s *Secrets) Add(credential string) { s.add(credential, minCredential) }
+
+// AddVariable adds an environment variable's value if its name suggests a credential, and the
+// password of one that is a URL.
+func (s *Secrets) AddVariable(name, value string) {
+	if credentialName.MatchString(name) {
+		s.Add(value)
+	}
+	if parsed, err := url.Parse(value); err == nil {
+		password, _ := parsed.User.Password()
+		s.Add(password)
+	}
+}
+
+func (s *Secrets) add(value string, minLength int) {
 	if value = strings.TrimSpace(value); len(value) < minLength {
 		return
 	}
@@ -43,8 +60,8 @@ func (s *secrets) add(value string, minLength int) {
 	}
 }
 
-// addHeader adds a header's value, and the parts of it that may come back alone.
-func (s *secrets) addHeader(name, value string, fromConfig bool) {
+// AddHeader adds a header's value, and the parts of it that may come back alone.
+func (s *Secrets) AddHeader(name, value string, fromConfig bool) {
 	name, minLength := http.CanonicalHeaderKey(name), minSecret
 	if fromConfig || credentialName.MatchString(name) {
 		minLength = minCredential
@@ -66,7 +83,7 @@ func (s *secrets) addHeader(name, value string, fromConfig bool) {
 }
 
 // find lists where in text the secrets are, in order of their start.
-func (s secrets) find(text []byte) (spans [][2]int) {
+func (s Secrets) find(text []byte) (spans [][2]int) {
 	var all []reading
 	for _, secret := range s {
 		if !bytes.Contains(text, secret.core) {
@@ -92,7 +109,7 @@ func (s secrets) find(text []byte) (spans [][2]int) {
 }
 
 // scrub returns text[:end] without the secrets that begin in it, also those that overlap or go past end.
-func (s secrets) scrub(text []byte, end int) []byte {
+func (s Secrets) scrub(text []byte, end int) []byte {
 	var clean []byte
 	done := 0
 	for _, span := range s.find(text) {

@@ -1,4 +1,4 @@
-package httptarget
+package redact
 
 import (
 	"bytes"
