@@ -20,22 +20,31 @@ var routeTable = map[string]struct {
 	roles string
 	body  func(fixture) object
 }{
-	"GET /v1/projects":              {everyone, nil},
-	"POST /v1/projects":             {"", func(fixture) object { return object{"id": unique("project")} }},
-	"GET /v1/projects/{id}":         {everyone, nil},
-	"PATCH /v1/projects/{id}":       {admins, rename},
-	"GET /v1/keys":                  {admins, nil},
-	"POST /v1/keys":                 {admins, func(f fixture) object { return object{"projectId": f.id, "user": "u", "role": "caller"} }},
-	"GET /v1/keys/{id}":             {admins, nil},
-	"DELETE /v1/keys/{id}":          {admins, nil},
-	"GET /v1/config":                {writers, nil},
-	"PUT /v1/config/{key}":          {writers, func(f fixture) object { return object{"projectId": f.id, "value": "v"} }},
-	"DELETE /v1/config/{key}":       {writers, nil},
-	"GET /v1/workflows":             {readers, nil},
-	"POST /v1/workflows":            {writers, fixture.newWorkflow},
-	"GET /v1/workflows/{id}":        {readers, nil},
-	"PATCH /v1/workflows/{id}":      {writers, fixture.newWorkflow},
-	"DELETE /v1/workflows/{id}":     {writers, nil},
+	"GET /v1/projects":          {everyone, nil},
+	"POST /v1/projects":         {"", func(fixture) object { return object{"id": unique("project")} }},
+	"GET /v1/projects/{id}":     {everyone, nil},
+	"PATCH /v1/projects/{id}":   {admins, rename},
+	"GET /v1/keys":              {admins, nil},
+	"POST /v1/keys":             {admins, func(f fixture) object { return object{"projectId": f.id, "user": "u", "role": "caller"} }},
+	"GET /v1/keys/{id}":         {admins, nil},
+	"DELETE /v1/keys/{id}":      {admins, nil},
+	"GET /v1/config":            {writers, nil},
+	"PUT /v1/config/{key}":      {writers, func(f fixture) object { return object{"projectId": f.id, "value": "v"} }},
+	"DELETE /v1/config/{key}":   {writers, nil},
+	"GET /v1/workflows":         {readers, nil},
+	"POST /v1/workflows":        {writers, fixture.newWorkflow},
+	"GET /v1/workflows/{id}":    {readers, nil},
+	"PATCH /v1/workflows/{id}":  {writers, fixture.newWorkflow},
+	"DELETE /v1/workflows/{id}": {writers, nil},
+
+	"POST /v1/workflows/{id}/rotate-secret": {writers, func(fixture) object { return object{"overlapSeconds": 0} }},
+	"GET /v1/integrations":                  {writers, nil},
+	"POST /v1/integrations":                 {writers, fixture.newIntegration},
+	"GET /v1/integrations/{id}":             {writers, nil},
+	"PATCH /v1/integrations/{id}":           {writers, fixture.newIntegration},
+	"DELETE /v1/integrations/{id}":          {writers, nil},
+	"POST /v1/integrations/{id}/test":       {writers, nil},
+
 	"GET /v1/triggers":              {readers, nil},
 	"POST /v1/triggers":             {writers, fixture.newTrigger},
 	"POST /v1/triggers/batch":       {writers, func(f fixture) object { return object{"items": []object{f.newTrigger()}} }},
@@ -68,6 +77,11 @@ func rename(fixture) object { return object{"name": unique("renamed")} }
 
 func (f fixture) newWorkflow() object {
 	return workflowBody(idleURL, nil).with(object{"projectId": f.id})
+}
+
+// newIntegration is at an address that the guard refuses, so testing it connects to nothing.
+func (f fixture) newIntegration() object {
+	return object{"projectId": f.id, "name": unique("integration"), "type": "temporal", "config": object{"address": replica.OpsAddr}}
 }
 
 func (f fixture) newTrigger() object {

@@ -25,6 +25,11 @@ type headers = map[string]string
 // call makes one attempt at a server of its own.
 func call(t *testing.T, sent headers, handler http.HandlerFunc) trigger.Outcome {
 	t.Helper()
+	return callWith(t, trigger.Target{Headers: sent}, "", handler)
+}
+
+func callWith(t *testing.T, settings trigger.Target, token string, handler http.HandlerFunc) trigger.Outcome {
+	t.Helper()
 	server := httptest.NewServer(handler)
 	defer server.Close()
 	var allow egress.Allow
@@ -32,14 +37,15 @@ func call(t *testing.T, sent headers, handler http.HandlerFunc) trigger.Outcome 
 		t.Fatal(err)
 	}
 	workflow := trigger.Workflow{SigningSecret: "whsec_" + secret.NewKey()}
-	workflow.Target = trigger.Target{URL: server.URL, Method: http.MethodPost, Headers: sent}
+	workflow.Target = settings
+	workflow.Target.URL, workflow.Target.Method = server.URL, http.MethodPost
 	target, err := httptarget.New(httptarget.NewTransport(egress.NewGuard(allow, nil)), &workflow, map[string]string{"PIN": "4711"}, slog.New(slog.DiscardHandler))
 	if err != nil {
 		t.Fatal(err)
 	}
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
-	return target.Call(ctx, &trigger.Call{Envelope: &trigger.Envelope{Events: []trigger.Event{{ID: "event"}}}, Now: time.Now()})
+	return target.Call(ctx, &trigger.Call{Envelope: &trigger.Envelope{Events: []trigger.Event{{ID: "event"}}}, Now: time.Now(), Token: token})
 }
 
 func failWith(body string) http.HandlerFunc {
