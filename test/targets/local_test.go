@@ -1,6 +1,7 @@
 package targets_test
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -104,6 +105,24 @@ func TestACommandsGroupEndsOnTimeOutAndWithItsWorker(t *testing.T) {
 
 	u.startOnce(u.local("default", "command", "hold"), nil)
 	watch(u.Node("worker-1").Kill)
+}
+
+func TestDevHonoursTheCommandsFile(t *testing.T) {
+	u := onSharedFleet(t)
+	binaries, err := u.Binaries()
+	u.must(err)
+	addr, err := bed.FreeAddr()
+	u.must(err)
+	dir := t.TempDir()
+	cmd := exec.Command(filepath.Join(binaries, "belfry"), "dev", "--data", filepath.Join(dir, "data"), "--listen", addr)
+	cmd.Env = append(bed.CleanEnv(), "BELFRY_COMMANDS_FILE=../../examples/commands.yaml", "BELFRY_ADMIN_KEY="+u.AdminKey)
+	dev, err := bed.StartProcess("dev", filepath.Join(dir, "log"), cmd)
+	u.must(err)
+	defer func() { u.must(errors.Join(dev.Term(t.Context()), dev.Close())) }()
+	u.client = bed.NewClient("http://"+addr, u.AdminKey)
+	_, err = u.client.WaitBalanced(t.Context(), 1)
+	u.must(err)
+	u.equal(u.runOnce(u.local("default", "command", "echo"), "hi", "succeeded").Output.(object)["payload"], "hi")
 }
 
 func TestABadCommandsFileStopsStartUp(t *testing.T) {

@@ -57,16 +57,18 @@ type object = map[string]any
 type user struct {
 	*testing.T
 	*bed.Bed
+	client *bed.Client
 }
 
 func onSharedFleet(t *testing.T) user {
 	t.Parallel()
-	return user{t, shared}
+	return user{t, shared, shared.Client()}
 }
 
 func onOwnFleet(t *testing.T, config bed.Config) user {
-	u := user{t, bed.ForTest(t, config)}
+	u := user{T: t, Bed: bed.ForTest(t, config)}
 	u.must(u.StartFleet(t.Context(), 1, 1))
+	u.client = u.Client()
 	return u
 }
 
@@ -95,7 +97,7 @@ func (u user) expect(status int, route string, body any) (answer object) {
 	if status != 204 {
 		into = &answer
 	}
-	u.must(u.Client().Call(u.Context(), bed.Request{Method: method, Path: path, Body: body}, status, into))
+	u.must(u.client.Call(u.Context(), bed.Request{Method: method, Path: path, Body: body}, status, into))
 	return answer
 }
 
@@ -164,7 +166,7 @@ type run struct {
 func (u user) await(triggerID, state string) (found run) {
 	u.Helper()
 	u.must(bed.Eventually(u.Context(), func(ctx context.Context) error {
-		runs, err := bed.List[run](ctx, u.Client(), "/v1/runs?triggerId="+triggerID)
+		runs, err := bed.List[run](ctx, u.client, "/v1/runs?triggerId="+triggerID)
 		if err != nil || len(runs) != 1 {
 			return errors.Join(err, fmt.Errorf("%d runs", len(runs)))
 		}

@@ -54,7 +54,7 @@ func TestOutputAndErrors(t *testing.T) {
 		{"job: {argv: [ls]}", "commands.yaml\n", ""},
 		{script("echo $API_TOKEN $DB $REGION; echo $API_TOKEN >&2; false") + secrets,
 			"[redacted] postgres://me:[redacted]@db/x eu-central\n", "the command ended with exit status 1: [redacted]"},
-		{script("echo $API_TOKEN$(printf %2044s x) >&2; false") + secrets, "", "the command ended with exit status 1: x"},
+		{script(`printf %s%2044s $API_TOKEN x >&2; false`) + secrets, "", "the command ended with exit status 1: x"},
 		{script("sleep 3 & echo left one behind"), "left one behind\n", ""},
 	} {
 		if got := run(t.Context(), t, c.file); string(got.Output) != c.output || got.Error != c.failure {
