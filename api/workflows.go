@@ -15,6 +15,7 @@ import (
 
 	"github.com/belfry/belfry/db"
 	"github.com/belfry/belfry/trigger"
+	"github.com/belfry/belfry/trigger/dataschema"
 	"github.com/belfry/belfry/trigger/input"
 )
 
@@ -93,6 +94,11 @@ func (s *Service) editWorkflow(ctx context.Context, c Caller, edit Edit, change 
 
 func (s *Service) saveWorkflow(ctx context.Context, c Caller, w *trigger.Workflow, problems input.Problems) error {
 	w.Check(&problems)
+	if w.InputSchema != nil && !problems.Has("inputSchema") {
+		if _, err := dataschema.Compile(w.InputSchema); err != nil {
+			problems.Add("inputSchema", err.Error(), "correct the JSON Schema")
+		}
+	}
 	config, err := s.store.ConfigValues(ctx, w.ProjectID, w.Target.ConfigKeys())
 	if err != nil {
 		return err

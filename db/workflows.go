@@ -1,6 +1,7 @@
 package db
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -26,8 +27,10 @@ func workflowPlace(id uuid.UUID) string { return "workflow/" + id.String() }
 // name, and with ErrReference if its app config or integration is gone.
 func (s *Store) SaveWorkflow(ctx context.Context, w *trigger.Workflow) error {
 	const op = "save workflow"
-	plain, err := json.Marshal(sealedWorkflow{w.Definition, w.MaxConcurrency, w.SigningSecret, w.OldSecrets})
-	if err != nil {
+	var plain bytes.Buffer
+	encoder := json.NewEncoder(&plain)
+	encoder.SetEscapeHTML(false) // Escapes could take the input schema past its size limit.
+	if err := encoder.Encode(sealedWorkflow{w.Definition, w.MaxConcurrency, w.SigningSecret, w.OldSecrets}); err != nil {
 		return fmt.Errorf("%s: %w", op, err)
 	}
 	var integrationID *uuid.UUID
@@ -37,7 +40,7 @@ func (s *Store) SaveWorkflow(ctx context.Context, w *trigger.Workflow) error {
 	return s.Transact(ctx, func(tx *Store) error {
 		err := tx.q.WorkflowPut(ctx, query.WorkflowPutParams{
 			ID: w.ID, ProjectID: w.ProjectID, Name: w.Name, Active: w.Active, Version: w.Version,
-			SealedSettings: s.keys.Seal(workflowPlace(w.ID), plain), CreatedAt: w.CreatedAt, UpdatedAt: w.UpdatedAt,
+			SealedSettings: s.keys.Seal(workflowPlace(w.ID), plain.Bytes()), CreatedAt: w.CreatedAt, UpdatedAt: w.UpdatedAt,
 			Digest: w.Digest(), IntegrationID: integrationID,
 		})
 		if err != nil {

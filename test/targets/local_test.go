@@ -7,6 +7,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime/debug"
+	"slices"
 	"syscall"
 	"testing"
 	"time"
@@ -45,13 +47,15 @@ func TestTheExampleCommandsRunForTheirProjects(t *testing.T) {
 }
 
 func TestTheExampleHandlerRunsFromAnotherModule(t *testing.T) {
-	t.Parallel()
 	u, dir := user{T: t}, t.TempDir()
 	root, err := filepath.Abs("../..")
 	u.must(err)
 	u.must(os.CopyFS(dir, os.DirFS(filepath.Join(root, "examples/handler"))))
 	build := exec.Command("sh", "-ec", `go mod init example.com/mine; go work init . "$0"; go build -o belfry-worker .`, root)
 	build.Dir, build.Env = dir, append(os.Environ(), "CGO_ENABLED=0")
+	if info, _ := debug.ReadBuildInfo(); slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		build.Env = append(build.Env, "CGO_ENABLED=1", "GOFLAGS=-race "+os.Getenv("GOFLAGS"))
+	}
 	if out, err := build.CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, out)
 	}
@@ -61,6 +65,7 @@ func TestTheExampleHandlerRunsFromAnotherModule(t *testing.T) {
 		u.must(os.Symlink(filepath.Join(stock, name), filepath.Join(dir, name)))
 	}
 
+	t.Parallel() // Not before, since the build takes every core.
 	u = onOwnFleet(t, bed.Config{Binaries: dir})
 	greet := u.local("default", "handler", "greet")
 	u.equal(u.runOnce(greet, object{"name": "Ada"}, "succeeded").Output, "Hello, Ada")
