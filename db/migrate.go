@@ -12,9 +12,14 @@ import (
 
 const versionTable = "schema_versions"
 
-// Prepare brings the schema up to date. Any number of processes may call it at once. With a
-// current schema it locks no table.
-func (s *Store) Prepare(ctx context.Context) error { return wrap("migrate", s.migrate(ctx)) }
+// Prepare brings the schema up to date and checks the keyring. Any number of processes may
+// call it at once. With a current schema it locks no table.
+func (s *Store) Prepare(ctx context.Context) error {
+	if err := s.migrate(ctx); err != nil {
+		return wrap("migrate", err)
+	}
+	return s.Transact(ctx, func(tx *Store) error { return tx.checkKeys(ctx) })
+}
 
 func (s *Store) migrate(ctx context.Context) error {
 	conn := stdlib.OpenDBFromPool(s.pool)

@@ -48,7 +48,8 @@ type Beat struct {
 	Term int64
 }
 
-// AddNode starts a life and returns its id. It fails if the keyring lacks a key that is in use.
+// AddNode starts a life and returns its id. It checks the keyring again, since a rotation may
+// have gone on while the node had no row.
 func (s *Store) AddNode(ctx context.Context, info NodeInfo) (id int64, err error) {
 	const op = "join the fleet"
 	offered, err := json.Marshal(info.Offered)

@@ -13,7 +13,7 @@ func TestCreateAnswersWithTheWholeResource(t *testing.T) {
 	workflow := p.workflow(idleURL, nil)
 	p.has(workflow, object{
 		"projectId": p.id, "active": true, "timeoutMs": 300000, "maxConcurrency": 256, "version": 1,
-		"target": object{"type": "http", "url": idleURL, "method": "POST", "body": "envelope"},
+		"target": object{"type": "http", "url": idleURL, "method": "POST", "body": "envelope", "completion": "response"},
 	})
 	delete(workflow, "signingSecret")
 	p.equal("the workflow read back", p.get("/v1/workflows/"+workflow.text("id")), workflow)
@@ -64,7 +64,7 @@ func TestPatchChangesOnlyWhatItNames(t *testing.T) {
 
 	changed := p.expect(200, "PATCH /v1/workflows/"+workflow.text("id"), object{"target": object{"headers": object{"X-One": nil}}})
 	p.has(changed, object{"version": 2, "target": object{
-		"type": "http", "url": idleURL, "method": "PUT", "body": "envelope", "headers": object{"X-Two": "[redacted]"},
+		"type": "http", "url": idleURL, "method": "PUT", "body": "envelope", "completion": "response", "headers": object{"X-Two": "[redacted]"},
 	}})
 }
 

@@ -63,7 +63,7 @@ func TestTemporal(t *testing.T) {
 	waiting := u.startOnce(id, "wait")
 	runID := u.await(waiting, "running").ID
 	u.must(bed.Eventually(t.Context(), func(ctx context.Context) error {
-		_, err := temporal.DescribeWorkflowExecution(ctx, runID, "")
+		_, err := temporal.DescribeWorkflow(ctx, runID, "")
 		return err
 	}))
 	u.start(bed.Worker, "worker-2")

@@ -67,9 +67,9 @@ func (r rig) begin(ctx context.Context, id uuid.UUID, attempt int) <-chan trigge
 }
 
 func (r rig) is(id uuid.UUID, want enums.WorkflowExecutionStatus) error {
-	described, err := r.client.DescribeWorkflowExecution(r.Context(), id.String(), "")
-	if got := described.GetWorkflowExecutionInfo().GetStatus(); err == nil && got != want {
-		err = fmt.Errorf("the execution is %s, want %s", got, want)
+	described, err := r.client.DescribeWorkflow(r.Context(), id.String(), "")
+	if err == nil && described.Status != want {
+		err = fmt.Errorf("the execution is %s, want %s", described.Status, want)
 	}
 	return err
 }
