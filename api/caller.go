@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"crypto/subtle"
 	"errors"
+	"fmt"
 	"net/http"
 	"sync"
 	"time"
@@ -18,11 +19,15 @@ import (
 
 // Caller is who makes a request.
 type Caller struct {
-	KeyID     uuid.UUID
+	db.Actor
 	Role      trigger.Role
 	ProjectID string
 	// Root is true for BELFRY_ADMIN_KEY, which is admin of every project.
 	Root bool
+	// TriggerIDs, if set, are the only triggers that the caller may fire.
+	TriggerIDs []uuid.UUID
+	// Run is set for a run token, which has no role and sees no project.
+	Run *db.AttemptRef
 }
 
 // keyTrust is how long a key is believed without asking Postgres, and so how long a revoked
@@ -56,9 +61,12 @@ func (s *Service) Authenticate(ctx context.Context, secret string) (Caller, erro
 	if !s.node.Started() {
 		return Caller{}, db.ErrUnavailable
 	}
+	if run, ok := s.store.ReadRunToken(secret); ok {
+		return Caller{Actor: db.Actor{KeyID: uuid.NewSHA1(run.RunID, fmt.Append(nil, run.Attempt))}, Role: "run", ProjectID: "(none)", Run: &run}, nil
+	}
 	hash := hashKey(secret)
 	if root := s.keys.root; root != nil && subtle.ConstantTimeCompare(root[:], hash[:]) == 1 {
-		return Caller{Role: trigger.Admin, ProjectID: trigger.DefaultProject, Root: true}, nil
+		return Caller{Actor: db.Actor{User: "admin"}, Role: trigger.Admin, ProjectID: trigger.DefaultProject, Root: true}, nil
 	}
 	if entry, ok := s.keys.known.Load(hash); ok && time.Since(entry.(knownKey).asked) < keyTrust {
 		return entry.(knownKey).caller, nil
@@ -72,7 +80,7 @@ func (s *Service) Authenticate(ctx context.Context, secret string) (Caller, erro
 	} else if err != nil {
 		return Caller{}, err
 	}
-	caller := Caller{KeyID: key.ID, Role: key.Role, ProjectID: key.ProjectID}
+	caller := Caller{Actor: db.Actor{KeyID: key.ID, User: key.User}, Role: key.Role, ProjectID: key.ProjectID, TriggerIDs: key.TriggerIDs}
 	s.keys.known.Store(hash, knownKey{caller, asked})
 	return caller, nil
 }
@@ -85,6 +93,15 @@ func (c Caller) need(role trigger.Role) error {
 }
 
 func (c Caller) sees(projectID string) bool { return c.Root || c.ProjectID == projectID }
+
+// reading returns the role that the caller reads runs under, and the key whose runs alone it
+// may read, if it is a caller.
+func (c Caller) reading() (trigger.Role, *uuid.UUID) {
+	if c.Role == trigger.Caller {
+		return trigger.Caller, &c.KeyID
+	}
+	return trigger.Viewer, nil
+}
 
 // project checks the caller's role, and returns the project that a request names or implies.
 func (s *Service) project(ctx context.Context, c Caller, role trigger.Role, named string) (string, error) {

@@ -45,8 +45,13 @@ func (s *Service) PutConfig(ctx context.Context, c Caller, ref ConfigRef, body [
 	if err := s.checkConfigUsers(ctx, projectID, ref.Key, *in.Value); err != nil {
 		return trigger.ConfigEntry{}, err
 	}
-	defer s.wakeWorkers()
-	return s.store.PutConfig(ctx, projectID, ref.Key, *in.Value, in.DevValue)
+	var entry trigger.ConfigEntry
+	err = s.audited(ctx, c, change(projectID, "config.put", ref.Key, ""), func(tx *Service) (err error) {
+		tx.wakeWorkers()
+		entry, err = tx.store.PutConfig(ctx, projectID, ref.Key, *in.Value, in.DevValue)
+		return err
+	})
+	return entry, err
 }
 
 // checkConfigUsers refuses a value that would fail every run of a workflow that sends it in a header.
@@ -79,7 +84,7 @@ func (s *Service) DeleteConfig(ctx context.Context, c Caller, ref ConfigRef) err
 	if err != nil {
 		return err
 	}
-	err = s.store.DeleteConfig(ctx, projectID, ref.Key)
+	err = s.audited(ctx, c, change(projectID, "config.delete", ref.Key, ""), func(tx *Service) error { return tx.store.DeleteConfig(ctx, projectID, ref.Key) })
 	if errors.Is(err, db.ErrReference) {
 		workflows, err1 := s.store.ConfigUsers(ctx, projectID, ref.Key, namesShown+1)
 		integrations, err2 := s.store.ConfigIntegrations(ctx, projectID, ref.Key, namesShown+1-len(workflows))

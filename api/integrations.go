@@ -62,7 +62,7 @@ func (s *Service) CreateIntegration(ctx context.Context, c Caller, body []byte) 
 	}
 	now := s.now()
 	i := trigger.Integration{ID: newID(), ProjectID: projectID, IntegrationSettings: in.IntegrationSettings, Version: 1, CreatedAt: now, UpdatedAt: now}
-	err = s.saveIntegration(ctx, &i, problems)
+	err = s.audited(ctx, c, change(projectID, "integration.create", i.ID.String(), i.Name), func(tx *Service) error { return tx.saveIntegration(ctx, &i, problems) })
 	return showIntegration(i), err
 }
 
@@ -83,7 +83,9 @@ func (s *Service) UpdateIntegration(ctx context.Context, c Caller, edit Edit) (I
 		}
 		i.IntegrationSettings, i.Version, i.UpdatedAt = in.IntegrationSettings, i.Version+1, s.now()
 		tx.wakeWorkers()
-		return tx.saveIntegration(ctx, &i, problems)
+		return tx.audited(ctx, c, change(i.ProjectID, "integration.update", i.ID.String(), edit.fields()), func(tx *Service) error {
+			return tx.saveIntegration(ctx, &i, problems)
+		})
 	})
 	return showIntegration(i), err
 }
@@ -147,7 +149,8 @@ func (s *Service) DeleteIntegration(ctx context.Context, c Caller, id string) er
 	if err != nil {
 		return err
 	}
-	if err := s.store.DeleteIntegration(ctx, i.ID); !errors.Is(err, db.ErrReference) {
+	err = s.audited(ctx, c, change(i.ProjectID, "integration.delete", i.ID.String(), i.Name), func(tx *Service) error { return tx.store.DeleteIntegration(ctx, i.ID) })
+	if !errors.Is(err, db.ErrReference) {
 		return err
 	}
 	names, err := s.store.IntegrationUsers(ctx, i.ID, namesShown+1)

@@ -42,7 +42,9 @@ func (s *Service) CreateKey(ctx context.Context, c Caller, body []byte) (Created
 		Key:    trigger.Key{ID: newID(), ProjectID: projectID, KeySettings: in.KeySettings, CreatedAt: s.now()},
 		Secret: "bk_" + rand.Text() + rand.Text(),
 	}
-	return key, s.store.CreateKey(ctx, &key.Key, hashKey(key.Secret))
+	return key, s.audited(ctx, c, change(projectID, "key.create", key.ID.String(), key.User+", "+string(key.Role)), func(tx *Service) error {
+		return tx.store.CreateKey(ctx, &key.Key, hashKey(key.Secret))
+	})
 }
 
 func (s *Service) checkKeyTriggers(ctx context.Context, projectID string, key *trigger.KeySettings, problems *input.Problems) error {
@@ -87,5 +89,5 @@ func (s *Service) DeleteKey(ctx context.Context, c Caller, id string) error {
 		return err
 	}
 	defer s.keys.known.Clear()
-	return s.store.DeleteKey(ctx, key.ID)
+	return s.audited(ctx, c, change(key.ProjectID, "key.delete", key.ID.String(), key.User), func(tx *Service) error { return tx.store.DeleteKey(ctx, key.ID) })
 }

@@ -11,10 +11,9 @@ import (
 
 // PreviewRequest is the body of PreviewSchedule.
 type PreviewRequest struct {
-	Schedule string     `json:"schedule" required:"true"`
-	Timezone string     `json:"timezone"`
-	After    *time.Time `json:"after" doc:"Default: now"`
-	Count    int        `json:"count" minimum:"1" maximum:"1000" default:"5"`
+	schedule.Timing
+	After *time.Time `json:"after" doc:"Default: now"`
+	Count int        `json:"count" minimum:"1" maximum:"1000" default:"5"`
 }
 
 // PreviewSchedule describes a schedule and lists its next times, without spread.
@@ -26,7 +25,7 @@ func (s *Service) PreviewSchedule(_ context.Context, c Caller, body []byte) (sch
 	if in.After == nil {
 		in.After = new(s.now())
 	}
-	compiled, err := schedule.Parse(in.Schedule, in.Timezone, *in.After)
+	compiled, err := in.Compile(*in.After)
 	if trigger.AddScheduleProblems(err, &problems); len(problems) > 0 {
 		return schedule.Preview{}, problems
 	}

@@ -12,15 +12,10 @@ import (
 	"github.com/belfry/belfry/trigger/input"
 )
 
-// ProjectSettings is what can be changed of a project.
-type ProjectSettings struct {
-	Name string `json:"name" maxLength:"255" doc:"For people. Default: the id."`
-}
-
 // NewProject is the body of CreateProject.
 type NewProject struct {
 	ID string `json:"id" alias:"slug" required:"true" minLength:"1" maxLength:"63" doc:"Its slug: lower-case letters, digits, - and _. May be sent as slug."`
-	ProjectSettings
+	trigger.ProjectSettings
 }
 
 var slug = regexp.MustCompile(`^[a-z0-9][a-z0-9_-]*$`)
@@ -37,7 +32,12 @@ func (s *Service) CreateProject(ctx context.Context, c Caller, body []byte) (tri
 	if err := problems.Err(); err != nil {
 		return trigger.Project{}, err
 	}
-	project, err := s.store.CreateProject(ctx, in.ID, cmp.Or(in.Name, in.ID))
+	in.Name = cmp.Or(in.Name, in.ID)
+	var project trigger.Project
+	err := s.audited(ctx, c, change(in.ID, "project.create", in.ID, in.Name), func(tx *Service) (err error) {
+		project, err = tx.store.CreateProject(ctx, in.ID, in.ProjectSettings)
+		return err
+	})
 	if errors.Is(err, db.ErrTaken) {
 		err = refuse(http.StatusConflict, "there already is a project %s; choose another id", input.Quote(in.ID))
 	}
@@ -59,11 +59,16 @@ func (s *Service) UpdateProject(ctx context.Context, c Caller, edit Edit) (trigg
 	if err != nil {
 		return project, err
 	}
-	in, problems := input.Patch(ProjectSettings{project.Name}, edit.Body)
+	in, problems := input.Patch(project.ProjectSettings, edit.Body)
 	if err := problems.Err(); err != nil {
 		return project, err
 	}
-	return s.store.RenameProject(ctx, project.ID, cmp.Or(in.Name, project.ID))
+	in.Name = cmp.Or(in.Name, project.ID)
+	err = s.audited(ctx, c, change(project.ID, "project.update", project.ID, edit.fields()), func(tx *Service) (err error) {
+		project, err = tx.store.UpdateProject(ctx, project.ID, in)
+		return err
+	})
+	return project, err
 }
 
 // ListProjects lists the projects that the caller can see.

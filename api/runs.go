@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -18,9 +19,10 @@ import (
 // RunView is a run as users see it.
 type RunView struct {
 	trigger.Run
-	StartedAt    time.Time       `json:"startedAt,omitzero" doc:"Of the first attempt"`
-	Output       json.RawMessage `json:"output,omitempty" doc:"The last reply: itself if it is JSON, or else as a string"`
-	OutputBase64 []byte          `json:"outputBase64,omitempty" doc:"The last reply, if it is not text"`
+	StartedAt    time.Time        `json:"startedAt,omitzero" doc:"Of the first attempt"`
+	Usage        map[string]int64 `json:"usage,omitempty" doc:"The sum over its attempts"`
+	Output       json.RawMessage  `json:"output,omitempty" doc:"The last reply: itself if it is JSON, or else as a string"`
+	OutputBase64 []byte           `json:"outputBase64,omitempty" doc:"The last reply, if it is not text"`
 }
 
 // LogQuery chooses runs or dead letters.
@@ -28,8 +30,13 @@ type LogQuery struct {
 	ProjectPaging
 	TriggerID  string `query:"triggerId"`
 	WorkflowID string `query:"workflowId"`
-	Since      string `query:"since" doc:"RFC 3339, inclusive. A run's time is its scheduledAt."`
-	Until      string `query:"until" doc:"RFC 3339, exclusive"`
+	Period
+}
+
+// Period chooses by time.
+type Period struct {
+	Since string `query:"since" doc:"RFC 3339, inclusive. A run's time is when it came due or was accepted."`
+	Until string `query:"until" doc:"RFC 3339, exclusive"`
 }
 
 // RunQuery chooses runs.
@@ -44,15 +51,27 @@ func showRun(run *trigger.Run) (RunView, string) {
 	if len(run.Attempts) > 0 {
 		view.StartedAt = run.Attempts[0].StartedAt
 	}
+	for _, attempt := range run.Attempts {
+		for name, count := range attempt.Usage {
+			if view.Usage == nil {
+				view.Usage = map[string]int64{}
+			}
+			view.Usage[name] += min(count, math.MaxInt64-view.Usage[name])
+		}
+	}
 	return view, run.ID.String()
 }
 
 // GetRun returns one run.
 func (s *Service) GetRun(ctx context.Context, c Caller, id string) (RunView, error) {
-	if err := c.need(trigger.Viewer); err != nil {
+	role, only := c.reading()
+	if err := c.need(role); err != nil {
 		return RunView{}, err
 	}
 	run, err := s.store.Run(ctx, input.ID(id))
+	if err == nil && only != nil && (run.StartedBy == nil || *run.StartedBy != *only) {
+		err = db.ErrNotFound
+	}
 	view, _ := showRun(&run)
 	return view, c.found("run", id, run.ProjectID, err)
 }
@@ -61,9 +80,12 @@ func (s *Service) GetRun(ctx context.Context, c Caller, id string) (RunView, err
 // unless the state or until asks for them.
 func (s *Service) ListRuns(ctx context.Context, c Caller, q RunQuery) (Page[RunView], error) {
 	if q.Until == "" && q.State == "" {
-		q.Until = s.now().Add(time.Millisecond).Format(time.RFC3339Nano)
+		// The margin is for a run that was accepted just now, by a replica whose clock is a little ahead.
+		q.Until = s.now().Add(50 * time.Millisecond).Format(time.RFC3339Nano)
 	}
-	filter, err := s.logFilter(ctx, c, q.LogQuery)
+	role, only := c.reading()
+	filter, err := s.logFilter(ctx, c, role, q.LogQuery)
+	filter.StartedBy = only
 	if err != nil {
 		return Page[RunView]{}, err
 	}
@@ -73,7 +95,7 @@ func (s *Service) ListRuns(ctx context.Context, c Caller, q RunQuery) (Page[RunV
 
 // ListDeadLetters lists dead letters, newest first.
 func (s *Service) ListDeadLetters(ctx context.Context, c Caller, q LogQuery) (Page[trigger.DeadLetter], error) {
-	filter, err := s.logFilter(ctx, c, q)
+	filter, err := s.logFilter(ctx, c, trigger.Viewer, q)
 	if err != nil {
 		return Page[trigger.DeadLetter]{}, err
 	}
@@ -82,8 +104,8 @@ func (s *Service) ListDeadLetters(ctx context.Context, c Caller, q LogQuery) (Pa
 }
 
 // logFilter turns times and the cursor into a range of ids, which sort by time.
-func (s *Service) logFilter(ctx context.Context, c Caller, q LogQuery) (db.LogFilter, error) {
-	projectID, before, err := s.listing(ctx, c, trigger.Viewer, q.ProjectPaging)
+func (s *Service) logFilter(ctx context.Context, c Caller, role trigger.Role, q LogQuery) (db.LogFilter, error) {
+	projectID, before, err := s.listing(ctx, c, role, q.ProjectPaging)
 	if err != nil {
 		return db.LogFilter{}, err
 	}

@@ -28,8 +28,8 @@ import (
 // Service carries out operations.
 type Service struct {
 	store *db.Store
-	// wakeWorkers is called once an operation has committed something that workers should see now.
-	wakeWorkers func()
+	// hint tells the workers of what an operation wrote, once that is committed.
+	hint func(db.Hint)
 	*shared
 }
 
@@ -39,16 +39,28 @@ type shared struct {
 	guard   *egress.Guard
 	keys    *keyCache
 	creates *group[*draft]
+	intake  *intake
 	// projects holds the ids that are known to exist. Projects are never deleted.
 	projects sync.Map
 }
 
-// New returns the operations of one api process. adminKey may be empty.
-func New(n *node.Node, guard *egress.Guard, adminKey string) *Service {
-	s := &Service{n.Store, n.WakeWorkers, &shared{node: n, guard: guard, keys: newKeyCache(adminKey)}}
+// Config is the settings of the operations.
+type Config struct {
+	// AdminKey may be empty.
+	AdminKey string
+	// MaxBacklog is how many unfinished runs a trigger may have before it refuses more.
+	MaxBacklog int
+}
+
+// New returns the operations of one api process.
+func New(n *node.Node, guard *egress.Guard, config Config) *Service {
+	s := &Service{n.Store, n.Hint, &shared{node: n, guard: guard, keys: newKeyCache(config.AdminKey)}}
 	s.creates = &group[*draft]{flush: s.createEach}
+	s.intake = newIntake(s, config.MaxBacklog)
 	return s
 }
+
+func (s *Service) wakeWorkers() { s.hint(db.NewsHint) }
 
 func (s *Service) now() time.Time { return trigger.Stamp(s.node.Clock.Now()) }
 
@@ -56,12 +68,12 @@ func newID() uuid.UUID { return uuid.Must(uuid.NewV7()) }
 
 // transact runs fn with a Service whose statements all commit or all do not.
 func (s *Service) transact(ctx context.Context, fn func(tx *Service) error) error {
-	wake := false
+	var hint db.Hint
 	err := s.store.Transact(ctx, func(store *db.Store) error {
-		return fn(&Service{store, func() { wake = true }, s.shared})
+		return fn(&Service{store, func(h db.Hint) { hint = hint.With(h) }, s.shared})
 	})
-	if err == nil && wake {
-		s.wakeWorkers()
+	if err == nil {
+		s.hint(hint)
 	}
 	return err
 }
@@ -99,9 +111,28 @@ func Once[T any](ctx context.Context, s *Service, c Caller, r Request, operation
 		return json.Unmarshal(reply, &answer)
 	})
 	if errors.Is(err, db.ErrOtherRequest) {
-		err = refuse(http.StatusConflict, "this Idempotency-Key was used with another body; use a new key for a new request")
+		err = errOtherRequest
 	}
 	return answer, err
+}
+
+var (
+	errOtherRequest = refuse(http.StatusConflict, "this Idempotency-Key was used with another body; use a new key for a new request")
+	needsKey        = input.Problem{Field: "Idempotency-Key", Cause: "this request needs the header", Fix: "send any text that is new for each request, and the same on a repeat"}
+)
+
+// Action is a POST about one resource.
+type Action struct {
+	ID, IdempotencyKey string
+	Body               []byte
+}
+
+// orEmpty reads a body that was left out as an empty object.
+func orEmpty(body []byte) []byte {
+	if len(bytes.TrimSpace(body)) == 0 {
+		return []byte("{}")
+	}
+	return body
 }
 
 // Refusal is a request that was understood and not carried out. Its status is HTTP's on every face.

@@ -8,8 +8,6 @@ import (
 	"net/http"
 	"slices"
 
-	"github.com/google/uuid"
-
 	"github.com/belfry/belfry/db"
 	"github.com/belfry/belfry/trigger"
 	"github.com/belfry/belfry/trigger/input"
@@ -18,7 +16,7 @@ import (
 // NewTrigger is the body of CreateTrigger.
 type NewTrigger struct {
 	ProjectID string       `json:"projectId"`
-	Type      trigger.Type `json:"type" enum:"schedule" default:"schedule"`
+	Type      trigger.Type `json:"type" enum:"schedule,api" default:"schedule"`
 	// Active hides the field of Settings, to tell false from left out.
 	Active *bool `json:"active" doc:"Default: false, with a warning"`
 	trigger.Settings
@@ -125,7 +123,9 @@ func batchError(drafts []*draft) error {
 func (s *Service) newDraft(ctx context.Context, c Caller, body []byte) *draft {
 	in, problems := input.New[NewTrigger](body)
 	in.Settings.Active = in.Active != nil && *in.Active
-	in.Check(&problems)
+	if !problems.Has("type") {
+		in.Check(in.Type, &problems)
+	}
 	d := &draft{caller: c, activeLeftOut: in.Active == nil}
 	d.Trigger = trigger.Trigger{ID: newID(), Type: in.Type, Settings: in.Settings, Version: 1}
 	if d.ProjectID, d.err = s.project(ctx, c, trigger.Creator, in.ProjectID); d.err == nil {
@@ -162,31 +162,33 @@ func (s *Service) createEach(ctx context.Context, drafts []*draft) {
 var errWorkflowJustDeleted = refuse(http.StatusNotFound, "workflowId: the workflow was deleted just now")
 
 func (s *Service) create(ctx context.Context, drafts []*draft) error {
-	var workflowIDs []uuid.UUID
-	for _, d := range drafts {
-		if d.WorkflowID != nil && !slices.Contains(workflowIDs, *d.WorkflowID) {
-			workflowIDs = append(workflowIDs, *d.WorkflowID)
-		}
+	triggers := make([]*trigger.Trigger, len(drafts))
+	for i, d := range drafts {
+		triggers[i] = &d.Trigger
 	}
-	workflows, err := s.store.WorkflowBriefs(ctx, workflowIDs)
+	related, err := s.surroundings(ctx, triggers)
 	if err != nil {
 		return err
 	}
 
-	now, urgent := s.now(), false
-	plans := make([]trigger.Plan, 0, len(drafts))
+	now := s.now()
+	var urgent db.Hint
+	plans, authors := make([]trigger.Plan, 0, len(drafts)), make([]db.Actor, 0, len(drafts))
 	for _, d := range drafts {
 		d.CreatedAt, d.UpdatedAt, d.Anchor, d.Floor = now, now, now, now
+		plan := trigger.Plan{Trigger: &d.Trigger}
 		var timeline trigger.Timeline
-		if d.WorkflowActive, d.err = checkWorkflow(d.caller, &d.Trigger, workflows); d.err == nil {
-			timeline, d.err = d.Timeline()
+		if timeline, d.WorkflowActive, d.err = related.check(d.caller, &d.Trigger, now); d.err != nil {
+			continue
 		}
-		if d.err == nil {
-			plan := timeline.Start(now)
-			plans, urgent = append(plans, plan), urgent || plan.Urgent(now)
+		if d.Type == trigger.TypeSchedule {
+			plan = timeline.Start(now)
+		}
+		if plans, authors = append(plans, plan), append(authors, d.caller.Actor); plan.Urgent(now) {
+			urgent = urgent.With(db.RunsHint(trigger.SlotOf(d.ID)))
 		}
 	}
-	created, err := s.store.CreateTriggers(ctx, plans)
+	created, err := s.store.CreateTriggers(ctx, plans, authors)
 	if err != nil {
 		return err
 	}
@@ -195,23 +197,6 @@ func (s *Service) create(ctx context.Context, drafts []*draft) error {
 			d.err = nameTaken("trigger", d.Name)
 		}
 	}
-	if urgent {
-		s.wakeWorkers()
-	}
+	s.hint(urgent)
 	return nil
-}
-
-// checkWorkflow refuses a workflow that the trigger may not point at.
-func checkWorkflow(c Caller, t *trigger.Trigger, workflows map[uuid.UUID]db.WorkflowBrief) (active bool, err error) {
-	if t.WorkflowID == nil {
-		return false, nil
-	}
-	w, exists := workflows[*t.WorkflowID]
-	switch {
-	case !exists || !c.sees(w.ProjectID):
-		return false, refuse(http.StatusNotFound, "workflowId: there is no such workflow; give the id of one in GET /v1/workflows")
-	case w.ProjectID != t.ProjectID:
-		return false, input.Refuse("workflowId", "the workflow is in the project "+w.ProjectID, "use one in the trigger's project, "+t.ProjectID)
-	}
-	return w.Active, nil
 }

@@ -4,9 +4,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"reflect"
 	"time"
-
-	"github.com/google/uuid"
 
 	"github.com/belfry/belfry/db"
 	"github.com/belfry/belfry/trigger"
@@ -22,35 +21,44 @@ type TriggerPatch struct {
 
 // UpdateTrigger changes the fields that the edit names.
 func (s *Service) UpdateTrigger(ctx context.Context, c Caller, edit Edit) (TriggerView, error) {
-	return s.editTrigger(ctx, c, edit.ID, func(tx *Service, t *trigger.Trigger) (bool, error) {
+	return s.editTrigger(ctx, c, edit.ID, "trigger.update", edit.fields(), func(tx *Service, t *trigger.Trigger) (bool, error) {
 		if err := edit.checkVersion(t.Version); err != nil {
 			return false, err
 		}
 		in, problems := input.Patch(TriggerPatch{Settings: t.Settings}, edit.Body)
-		in.Check(&problems)
-		if t.Settings = in.Settings; len(problems) > 0 || t.WorkflowID == nil {
-			return true, problems.Err()
+		if in.Check(t.Type, &problems); len(problems) > 0 {
+			return false, problems
 		}
-		workflows, err := tx.store.WorkflowBriefs(ctx, []uuid.UUID{*t.WorkflowID})
+		if in.Schedule != t.Schedule {
+			t.Anchor = s.now()
+		}
+		// A digest that has gone stale must not stand in the way of other edits, such as switching off.
+		pinned := in.DefinitionDigest
+		if pinned == t.DefinitionDigest && reflect.DeepEqual(in.WorkflowID, t.WorkflowID) {
+			in.DefinitionDigest = ""
+		}
+		t.Settings = in.Settings
+		related, err := tx.surroundings(ctx, []*trigger.Trigger{t})
 		if err == nil {
-			_, err = checkWorkflow(c, t, workflows)
+			_, _, err = related.check(c, t, s.now())
 		}
+		t.DefinitionDigest = pinned
 		return true, err
 	})
 }
 
 // PauseTrigger blocks new starts. Work that was already accepted waits.
 func (s *Service) PauseTrigger(ctx context.Context, c Caller, id string) (TriggerView, error) {
-	return s.setPaused(ctx, c, id, true)
+	return s.setPaused(ctx, c, id, "trigger.pause", true)
 }
 
 // ResumeTrigger undoes a pause. It fires no time that has passed.
 func (s *Service) ResumeTrigger(ctx context.Context, c Caller, id string) (TriggerView, error) {
-	return s.setPaused(ctx, c, id, false)
+	return s.setPaused(ctx, c, id, "trigger.resume", false)
 }
 
-func (s *Service) setPaused(ctx context.Context, c Caller, id string, paused bool) (TriggerView, error) {
-	return s.editTrigger(ctx, c, id, func(_ *Service, t *trigger.Trigger) (bool, error) {
+func (s *Service) setPaused(ctx context.Context, c Caller, id, action string, paused bool) (TriggerView, error) {
+	return s.editTrigger(ctx, c, id, action, "", func(_ *Service, t *trigger.Trigger) (bool, error) {
 		changed := t.Paused != paused
 		t.Paused = paused
 		return changed, nil
@@ -59,7 +67,9 @@ func (s *Service) setPaused(ctx context.Context, c Caller, id string, paused boo
 
 // DeleteTrigger deletes a trigger, and keeps its runs and dead letters.
 func (s *Service) DeleteTrigger(ctx context.Context, c Caller, id string) error {
-	return s.withTrigger(ctx, c, id, func(tx *Service, t *trigger.Trigger) error { return tx.store.DeleteTrigger(ctx, t) })
+	return s.withTrigger(ctx, c, id, func(tx *Service, t *trigger.Trigger) error {
+		return cmp.Or(tx.store.DeleteTrigger(ctx, t.ID), tx.record(ctx, c, change(t.ProjectID, "trigger.delete", t.ID.String(), t.Name)))
+	})
 }
 
 // withTrigger runs fn in a transaction that holds the trigger's lock.
@@ -77,14 +87,16 @@ func (s *Service) withTrigger(ctx context.Context, c Caller, id string, fn func(
 	})
 }
 
-// editTrigger saves what change makes of a trigger, if it reports a change.
-func (s *Service) editTrigger(ctx context.Context, c Caller, id string, change func(*Service, *trigger.Trigger) (bool, error)) (TriggerView, error) {
+// editTrigger saves what edit makes of a trigger, if it reports a change.
+func (s *Service) editTrigger(ctx context.Context, c Caller, id, action, detail string, edit func(*Service, *trigger.Trigger) (bool, error)) (TriggerView, error) {
 	var view TriggerView
 	err := s.withTrigger(ctx, c, id, func(tx *Service, old *trigger.Trigger) error {
 		t := *old
-		changed, err := change(tx, &t)
+		changed, err := edit(tx, &t)
 		if err == nil && changed {
-			err = tx.replaceTrigger(ctx, old, &t)
+			if err = tx.replaceTrigger(ctx, old, &t); err == nil {
+				err = tx.record(ctx, c, change(t.ProjectID, action, t.ID.String(), cmp.Or(detail, t.Name)))
+			}
 		}
 		if err != nil {
 			return err
@@ -100,15 +112,12 @@ func (s *Service) editTrigger(ctx context.Context, c Caller, id string, change f
 
 func (s *Service) replaceTrigger(ctx context.Context, old, t *trigger.Trigger) error {
 	t.Version, t.UpdatedAt = old.Version+1, s.now()
-	if t.Schedule != old.Schedule {
-		t.Anchor = t.UpdatedAt
-	}
 	switch err := s.store.UpdateTrigger(ctx, t); {
 	case errors.Is(err, db.ErrTaken):
 		return nameTaken("trigger", t.Name)
 	case errors.Is(err, db.ErrReference):
 		return errWorkflowJustDeleted
-	case err != nil || trigger.SameTiming(old, t):
+	case err != nil || t.Type != trigger.TypeSchedule || trigger.SameTiming(old, t):
 		return err
 	}
 	before, err1 := old.Timeline()

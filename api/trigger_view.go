@@ -68,16 +68,24 @@ func (s *Service) GetTrigger(ctx context.Context, c Caller, id string) (TriggerV
 	return view, err
 }
 
-func (s *Service) viewTrigger(ctx context.Context, c Caller, id string) (TriggerView, *db.ListedTrigger, error) {
+func (s *Service) listedTrigger(ctx context.Context, c Caller, id string) (*db.ListedTrigger, error) {
 	rows, err := s.store.Triggers(ctx, db.TriggerFilter{IDs: []uuid.UUID{input.ID(id)}, Limit: 1})
+	if err != nil {
+		return nil, err
+	}
+	if len(rows) == 0 || !c.sees(rows[0].ProjectID) {
+		return nil, notFound("trigger", id)
+	}
+	return &rows[0], nil
+}
+
+func (s *Service) viewTrigger(ctx context.Context, c Caller, id string) (TriggerView, *db.ListedTrigger, error) {
+	listed, err := s.listedTrigger(ctx, c, id)
 	if err != nil {
 		return TriggerView{}, nil, err
 	}
-	if len(rows) == 0 || !c.sees(rows[0].ProjectID) {
-		return TriggerView{}, nil, notFound("trigger", id)
-	}
-	page, err := s.triggerPage(ctx, Paging{Limit: 1}, rows)
-	return page.Items[0], &rows[0], err
+	page, err := s.triggerPage(ctx, Paging{Limit: 1}, []db.ListedTrigger{*listed})
+	return page.Items[0], listed, err
 }
 
 // ListTriggers lists a project's triggers, oldest first.

@@ -56,7 +56,7 @@ func (s *Service) CreateWorkflow(ctx context.Context, c Caller, body []byte) (Wo
 		Version: 1, CreatedAt: now, UpdatedAt: now, SigningSecret: newSigningSecret(),
 	}
 	s.checkAddress("target.url", w.Target.URL, &problems)
-	err = s.saveWorkflow(ctx, c, &w, problems)
+	err = s.audited(ctx, c, change(projectID, "workflow.create", w.ID.String(), w.Name), func(tx *Service) error { return tx.saveWorkflow(ctx, c, &w, problems) })
 	view := showWorkflow(w)
 	view.SigningSecret = w.SigningSecret
 	return view, err
@@ -64,7 +64,7 @@ func (s *Service) CreateWorkflow(ctx context.Context, c Caller, body []byte) (Wo
 
 // UpdateWorkflow changes the fields that the edit names.
 func (s *Service) UpdateWorkflow(ctx context.Context, c Caller, edit Edit) (WorkflowView, error) {
-	w, err := s.editWorkflow(ctx, c, edit, func(tx *Service, w *trigger.Workflow) error {
+	w, err := s.editWorkflow(ctx, c, edit, "workflow.update", func(tx *Service, w *trigger.Workflow) error {
 		in, problems := input.Patch(WorkflowInput{WorkflowSettings: w.WorkflowSettings}, edit.Body)
 		if in.Target.KeepSecrets(w.Target); in.Target.URL != w.Target.URL {
 			tx.checkAddress("target.url", in.Target.URL, &problems)
@@ -75,8 +75,8 @@ func (s *Service) UpdateWorkflow(ctx context.Context, c Caller, edit Edit) (Work
 	return showWorkflow(w), err
 }
 
-// editWorkflow gives change the workflow's next version, to alter and save under the workflow's lock.
-func (s *Service) editWorkflow(ctx context.Context, c Caller, edit Edit, change func(tx *Service, w *trigger.Workflow) error) (w trigger.Workflow, err error) {
+// editWorkflow gives alter the workflow's next version, to change and save under the workflow's lock.
+func (s *Service) editWorkflow(ctx context.Context, c Caller, edit Edit, action string, alter func(tx *Service, w *trigger.Workflow) error) (w trigger.Workflow, err error) {
 	if err := c.need(trigger.Creator); err != nil {
 		return w, err
 	}
@@ -87,7 +87,7 @@ func (s *Service) editWorkflow(ctx context.Context, c Caller, edit Edit, change 
 		}
 		w.Version, w.UpdatedAt = w.Version+1, s.now()
 		tx.wakeWorkers()
-		return change(tx, &w)
+		return tx.audited(ctx, c, change(w.ProjectID, action, w.ID.String(), edit.fields()), func(tx *Service) error { return alter(tx, &w) })
 	})
 	return w, err
 }
@@ -192,7 +192,8 @@ func (s *Service) DeleteWorkflow(ctx context.Context, c Caller, id string) error
 	if err != nil {
 		return err
 	}
-	if err := s.store.DeleteWorkflow(ctx, w.ID); !errors.Is(err, db.ErrReference) {
+	err = s.audited(ctx, c, change(w.ProjectID, "workflow.delete", w.ID.String(), w.Name), func(tx *Service) error { return tx.store.DeleteWorkflow(ctx, w.ID) })
+	if !errors.Is(err, db.ErrReference) {
 		return err
 	}
 	users, err := s.store.Triggers(ctx, db.TriggerFilter{WorkflowID: &w.ID, Limit: namesShown + 1})

@@ -1,7 +1,6 @@
 package api
 
 import (
-	"bytes"
 	"context"
 	"net/http"
 	"time"
@@ -22,11 +21,9 @@ const maxOldSecrets = 4
 func newSigningSecret() string { return "whsec_" + secret.NewKey() }
 
 // RotateWorkflowSecret gives a workflow a new signing secret. The body may be empty.
-func (s *Service) RotateWorkflowSecret(ctx context.Context, c Caller, edit Edit) (WorkflowView, error) {
-	if len(bytes.TrimSpace(edit.Body)) == 0 {
-		edit.Body = []byte("{}")
-	}
-	w, err := s.editWorkflow(ctx, c, edit, func(tx *Service, w *trigger.Workflow) error {
+func (s *Service) RotateWorkflowSecret(ctx context.Context, c Caller, a Action) (WorkflowView, error) {
+	edit := Edit{ID: a.ID, Body: orEmpty(a.Body)}
+	w, err := s.editWorkflow(ctx, c, edit, "workflow.rotate-secret", func(tx *Service, w *trigger.Workflow) error {
 		in, problems := input.New[SecretRotation](edit.Body)
 		if err := problems.Err(); err != nil {
 			return err

@@ -17,23 +17,31 @@ import (
 // gone or has a higher epoch.
 type Claimant struct{ NodeID, Epoch int64 }
 
+// Claim names a run, and tells one claim of it from the next, which follows an attempt.
+type Claim struct {
+	ID   uuid.UUID
+	turn int32
+}
+
 // Claimed is a pending run that belongs to one worker.
 type Claimed struct {
-	ID, TriggerID uuid.UUID
-	ProjectID     string
+	Claim
+	TriggerID uuid.UUID
+	Kind      trigger.Kind
+	// Awaiting is true if the last attempt was accepted, and its completion or time-out is due.
+	Awaiting bool
+	// LargeData is true if the event has data that was left out for its size.
+	LargeData bool
 	// Due is when the run was scheduled, and ReadyAt when its next attempt may start.
 	Due, ReadyAt time.Time
+	OrderKey     trigger.OrderKey
 	Attempts     []trigger.Attempt
+	// EventID is empty if it is the run's id, and Data is nil if it is the trigger's payload.
+	EventID string
+	Data    json.RawMessage
+	// Stop has a reason if the run is to be cancelled.
+	Stop trigger.Stop
 }
-
-// Claim tells one claim of a run from the next, which follows a failed attempt.
-type Claim struct {
-	runID    uuid.UUID
-	attempts int
-}
-
-// Claim returns the claim under which the run was read.
-func (c *Claimed) Claim() Claim { return Claim{c.ID, len(c.Attempts)} }
 
 // Compare orders runs as the queue does.
 func (c *Claimed) Compare(other *Claimed) int {
@@ -49,11 +57,15 @@ type Span struct {
 	From, To time.Time
 	// FromID is the first id to read of those that are ready at From.
 	FromID uuid.UUID
+	// Except lists triggers whose runs are passed over, unless they have made an attempt.
+	Except []uuid.UUID
 }
 
 // Earliest returns when the first run in a span is ready, if there is one. It writes nothing.
 func (s *Store) Earliest(ctx context.Context, span Span) (time.Time, bool, error) {
-	times, err := s.q.PendingEarliest(ctx, query.PendingEarliestParams{Slots: span.Slots, ReadyFrom: span.From, FromID: span.FromID, ReadyBy: span.To})
+	times, err := s.q.PendingEarliest(ctx, query.PendingEarliestParams{
+		Slots: span.Slots, ReadyFrom: span.From, FromID: span.FromID, ReadyBy: span.To, ExceptTriggers: nonNil(span.Except),
+	})
 	if len(times) == 0 {
 		return time.Time{}, false, wrap("look for runs", err)
 	}
@@ -62,16 +74,38 @@ func (s *Store) Earliest(ctx context.Context, span Span) (time.Time, bool, error
 
 // Claim takes the first runs of a span, and returns them in order.
 func (s *Store) Claim(ctx context.Context, c Claimant, span Span, limit int) ([]Claimed, error) {
-	rows, err := s.q.PendingClaim(ctx, query.PendingClaimParams{
-		NodeID: c.NodeID, Epoch: c.Epoch, MaxRows: int32(limit),
-		Slots: span.Slots, ReadyFrom: span.From, FromID: span.FromID, ReadyBy: span.To,
-	})
-	return inOrder(convert("claim runs", rows, err, toClaimed))
+	return toClaimed(s.q.PendingClaim(ctx, query.PendingClaimParams{
+		NodeID: c.NodeID, Epoch: c.Epoch, MaxRows: int32(limit), MaxData: maxInline,
+		Slots: span.Slots, ReadyFrom: span.From, FromID: span.FromID, ReadyBy: span.To, ExceptTriggers: nonNil(span.Except),
+	}))
 }
 
-// Park gives claimed runs back, out of the way of Claim, until their workflow has room.
-func (s *Store) Park(ctx context.Context, c Claimant, workflowID uuid.UUID, ids []uuid.UUID) error {
-	return wrap("park runs", s.q.PendingPark(ctx, query.PendingParkParams{NodeID: c.NodeID, Epoch: c.Epoch, ParkedOn: workflowID, Ids: ids}))
+// ClaimParked takes the first runs that are parked on a workflow, and returns them in order.
+func (s *Store) ClaimParked(ctx context.Context, c Claimant, slots []trigger.Slot, workflowID uuid.UUID, limit int) ([]Claimed, error) {
+	return toClaimed(s.q.PendingClaimParked(ctx, query.PendingClaimParkedParams{
+		NodeID: c.NodeID, Epoch: c.Epoch, MaxRows: int32(limit), MaxData: maxInline, Slots: slots, ParkedOn: workflowID,
+	}))
+}
+
+// ClaimBacklog takes the first runs of one trigger that Claim has passed over: those after an
+// id that are ready by a time. It returns them in order.
+func (s *Store) ClaimBacklog(ctx context.Context, c Claimant, triggerID, after uuid.UUID, readyBy time.Time, limit int) ([]Claimed, error) {
+	return toClaimed(s.q.PendingClaimBacklog(ctx, query.PendingClaimBacklogParams{
+		NodeID: c.NodeID, Epoch: c.Epoch, MaxRows: int32(limit), MaxData: maxInline,
+		TriggerID: triggerID, AfterID: after, BeforeID: trigger.IDAt(readyBy, uuid.Max), ReadyBy: readyBy,
+	}))
+}
+
+// Unclaim gives runs back. If they are parked on a workflow, they stay out of the way of Claim
+// until it has room.
+func (s *Store) Unclaim(ctx context.Context, c Claimant, ids []uuid.UUID, parkedOn *uuid.UUID) error {
+	return wrap("give runs back", s.q.PendingUnclaim(ctx, query.PendingUnclaimParams{NodeID: c.NodeID, Epoch: c.Epoch, ParkedOn: parkedOn, Ids: ids}))
+}
+
+// EventData returns the data of a pending run's event, whatever its size.
+func (s *Store) EventData(ctx context.Context, runID uuid.UUID) (json.RawMessage, error) {
+	data, err := s.q.PendingData(ctx, runID)
+	return data, wrap("load event", err)
 }
 
 // Ahead returns for each run the first of its trigger's earlier runs that are not finished.
@@ -84,20 +118,12 @@ func (s *Store) Ahead(ctx context.Context, ids []uuid.UUID, limit int) (map[uuid
 	return ahead, wrap("list earlier runs", err)
 }
 
-// ClaimParked takes the first runs that are parked on a workflow, and returns them in order.
-func (s *Store) ClaimParked(ctx context.Context, c Claimant, slots []trigger.Slot, workflowID uuid.UUID, limit int) ([]Claimed, error) {
-	rows, err := s.q.PendingClaimParked(ctx, query.PendingClaimParkedParams{
-		NodeID: c.NodeID, Epoch: c.Epoch, Slots: slots, ParkedOn: workflowID, MaxRows: int32(limit),
-	})
-	return inOrder(convert("claim parked runs", rows, err, func(row *query.PendingClaimParkedRow) (Claimed, error) {
-		return toClaimed((*query.PendingClaimRow)(row))
-	}))
-}
-
 // Whereabouts is where a pending run is: with a worker, or in the queue at ReadyAt.
 type Whereabouts struct {
-	Claimed bool
-	ReadyAt time.Time
+	Claimed, Attempted, Awaiting bool
+	ReadyAt                      time.Time
+	OrderKey                     *trigger.OrderKey
+	Stop                         trigger.Stop
 }
 
 // Locate returns the whereabouts of those runs that are still pending.
@@ -105,14 +131,26 @@ func (s *Store) Locate(ctx context.Context, ids []uuid.UUID) (map[uuid.UUID]Wher
 	rows, err := s.q.PendingWhereabouts(ctx, ids)
 	found := make(map[uuid.UUID]Whereabouts, len(rows))
 	for _, row := range rows {
-		found[row.ID] = Whereabouts{row.Claimed, row.ReadyAt}
+		found[row.ID] = Whereabouts{
+			row.Claimed, row.Attempted, row.Awaiting, row.ReadyAt, row.OrderKey, trigger.Stop{Reason: orZero(row.StopReason), AtOnce: row.StopAtOnce},
+		}
 	}
 	return found, wrap("locate runs", err)
 }
 
-func toClaimed(row *query.PendingClaimRow) (Claimed, error) {
-	attempts, err := toAttempts(row.Attempts)
-	return Claimed{row.ID, row.TriggerID, row.ProjectID, row.DueAt.UTC(), row.ReadyAt, attempts}, err
+// toClaimed also sorts what an UPDATE returned, which has no order of its own.
+func toClaimed[Row query.PendingClaimRow | query.PendingClaimParkedRow | query.PendingClaimBacklogRow](rows []Row, err error) ([]Claimed, error) {
+	runs, err := convert("claim runs", rows, err, func(claimed *Row) (Claimed, error) {
+		row := query.PendingClaimRow(*claimed)
+		attempts, err := toAttempts(row.Attempts)
+		return Claimed{
+			Claim: Claim{row.ID, row.Turn}, TriggerID: row.TriggerID, Kind: trigger.Kind(row.Kind), Awaiting: row.Awaiting,
+			Due: row.DueAt.UTC(), ReadyAt: row.ReadyAt, OrderKey: orZero(row.OrderKey), Attempts: attempts,
+			EventID: orZero(row.EventID), Data: row.Data, LargeData: leftOut(row.Data), Stop: trigger.Stop{Reason: orZero(row.StopReason)},
+		}, err
+	})
+	slices.SortFunc(runs, func(a, b Claimed) int { return a.Compare(&b) })
+	return runs, err
 }
 
 func toAttempts(stored []byte) ([]trigger.Attempt, error) {
@@ -122,10 +160,4 @@ func toAttempts(stored []byte) ([]trigger.Attempt, error) {
 	}
 	err := json.Unmarshal(stored, &attempts)
 	return attempts, err
-}
-
-// inOrder sorts what an UPDATE returned, which has no order of its own.
-func inOrder(runs []Claimed, err error) ([]Claimed, error) {
-	slices.SortFunc(runs, func(a, b Claimed) int { return a.Compare(&b) })
-	return runs, err
 }

@@ -115,26 +115,6 @@ func (s *Store) Transact(ctx context.Context, fn func(tx *Store) error) error {
 	})
 }
 
-// Listen calls wake whenever another process calls Wake, until the connection fails. It is
-// only a hint: through PgBouncer in transaction mode it hears nothing.
-func (s *Store) Listen(ctx context.Context, wake func()) error {
-	conn, err := pgx.ConnectConfig(ctx, s.pool.Config().ConnConfig)
-	if err != nil {
-		return wrap("listen", err)
-	}
-	defer func() { _ = conn.Close(ctx) }()
-	_, err = conn.Exec(ctx, "LISTEN belfry_wake")
-	for err == nil {
-		wake()
-		_, err = conn.WaitForNotification(ctx)
-	}
-	return wrap("listen", err)
-}
-
-// Wake tells the workers to look for work now rather than at their next poll. It is a
-// statement of its own, because commits that notify take turns.
-func (s *Store) Wake(ctx context.Context) error { return wrap("wake workers", s.q.PendingWake(ctx)) }
-
 // convert maps rows to what callers get.
 func convert[Row, T any](op string, rows []Row, err error, one func(*Row) (T, error)) ([]T, error) {
 	if err != nil {
@@ -164,4 +144,22 @@ func first[T any](items []T, err error) (T, error) {
 	}
 	var none T
 	return none, cmp.Or(err, ErrNotFound)
+}
+
+// nonNil makes an empty list an empty array, and not NULL.
+func nonNil[T any](items []T) []T {
+	if items == nil {
+		return []T{}
+	}
+	return items
+}
+
+// inPages calls prune until it removes less than a page.
+func inPages(op string, prune func(limit int32) (int64, error)) error {
+	const page = 5000
+	for {
+		if pruned, err := prune(page); err != nil || pruned < page {
+			return wrap(op, err)
+		}
+	}
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/belfry/belfry/internal/localpg"
 	"github.com/belfry/belfry/internal/secret"
 	"github.com/belfry/belfry/trigger"
+	"github.com/belfry/belfry/trigger/schedule"
 )
 
 // rig is a real database with one trigger, whose slot belongs to worker.
@@ -49,9 +50,9 @@ func newRig(t *testing.T) *rig {
 	workflow := trigger.Workflow{ID: uuid.New(), ProjectID: trigger.DefaultProject}
 	check(r.SaveWorkflow(ctx, &workflow))
 	r.trigger = &trigger.Trigger{ID: uuid.New(), ProjectID: trigger.DefaultProject, CreatedAt: now, Settings: trigger.Settings{
-		Name: "tick", Active: true, WorkflowID: &workflow.ID, Rules: trigger.Rules{Schedule: "* * * * * *"},
+		Name: "tick", Active: true, WorkflowID: &workflow.ID, Rules: trigger.Rules{Timing: schedule.Timing{Schedule: "* * * * * *"}},
 	}}
-	must(r.CreateTriggers(ctx, []trigger.Plan{must(r.trigger.Timeline()).Start(now)}))
+	must(r.CreateTriggers(ctx, []trigger.Plan{must(r.trigger.Timeline()).Start(now)}, []Actor{{}}))
 
 	r.worker, r.slots = Claimant{NodeID: r.node()}, []trigger.Slot{trigger.SlotOf(r.trigger.ID)}
 	must(r.WantSlots(ctx, r.worker.NodeID, r.slots))
@@ -88,11 +89,7 @@ func (r *rig) nextPlan() []trigger.Plan {
 	return []trigger.Plan{must(unplanned.Trigger.Timeline()).Advance(unplanned.Cursor, then, then)}
 }
 
-func failure(run Claimed) []Result {
-	result := Result{Run: trigger.Run{ID: run.ID, ProjectID: run.ProjectID, TriggerID: run.TriggerID, State: trigger.Failed}}
-	result.Letters = []trigger.DeadLetter{{ID: uuid.New(), RunID: run.ID, ProjectID: run.ProjectID}}
-	return []Result{result}
-}
+func failure(run Claimed) []Result { return []Result{{Claim: run.Claim, State: trigger.Failed}} }
 
 func TestOfRacingPlannersOneWins(t *testing.T) {
 	r := newRig(t)
@@ -154,7 +151,7 @@ func TestASlotHasOneOwnerUntilItIsReleased(t *testing.T) {
 		t.Fatal("the slot was taken from its owner, or the owner was not asked for it")
 	}
 
-	check(r.ReleaseSlots(ctx, Claimant{r.worker.NodeID, 1}, r.slots, []Claim{claimed[0].Claim()}, time.Now()))
+	check(r.ReleaseSlots(ctx, Claimant{r.worker.NodeID, 1}, r.slots, []Claim{claimed[0].Claim}, time.Now()))
 	if len(r.claim(r.worker, 1)) > 0 {
 		t.Error("a claim from before the release went through after it")
 	}
@@ -167,12 +164,12 @@ func TestASlotHasOneOwnerUntilItIsReleased(t *testing.T) {
 func TestAReleaseDoesNotKeepTheClaimOfALaterAttempt(t *testing.T) {
 	r, ctx := newRig(t), t.Context()
 	first := r.claim(r.worker, 1)[0]
-	retry := Result{Run: trigger.Run{ID: first.ID, State: trigger.Retrying, Attempts: []trigger.Attempt{{Error: "no"}}}}
+	retry := Result{Claim: first.Claim, State: trigger.Retrying, Attempts: []trigger.Attempt{{Error: "no"}}}
 	check(r.Settle(ctx, r.worker.NodeID, []Result{retry}))
 	r.claim(r.worker, 100)
 
 	r.worker.Epoch++
-	check(r.ReleaseSlots(ctx, r.worker, r.slots, []Claim{first.Claim()}, time.Now()))
+	check(r.ReleaseSlots(ctx, r.worker, r.slots, []Claim{first.Claim}, time.Now()))
 	if must(r.Locate(ctx, []uuid.UUID{first.ID}))[first.ID].Claimed {
 		t.Error("the retry is still claimed")
 	}

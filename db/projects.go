@@ -8,8 +8,8 @@ import (
 )
 
 // CreateProject fails with ErrTaken if the id is.
-func (s *Store) CreateProject(ctx context.Context, id, name string) (trigger.Project, error) {
-	row, err := s.q.ProjectInsert(ctx, id, name)
+func (s *Store) CreateProject(ctx context.Context, id string, p trigger.ProjectSettings) (trigger.Project, error) {
+	row, err := s.q.ProjectInsert(ctx, id, p.Name, int32(p.MinIntervalSeconds))
 	return toProject(&row), wrap("create project", err)
 }
 
@@ -19,10 +19,20 @@ func (s *Store) Project(ctx context.Context, id string) (trigger.Project, error)
 	return toProject(&row), wrap("get project", err)
 }
 
-// RenameProject changes a project's name.
-func (s *Store) RenameProject(ctx context.Context, id, name string) (trigger.Project, error) {
-	row, err := s.q.ProjectRename(ctx, name, id)
-	return toProject(&row), wrap("rename project", err)
+// UpdateProject replaces a project's settings.
+func (s *Store) UpdateProject(ctx context.Context, id string, p trigger.ProjectSettings) (trigger.Project, error) {
+	row, err := s.q.ProjectUpdate(ctx, p.Name, int32(p.MinIntervalSeconds), id)
+	return toProject(&row), wrap("update project", err)
+}
+
+// MinIntervals returns the projects' minIntervalSeconds.
+func (s *Store) MinIntervals(ctx context.Context, ids []string) (map[string]int, error) {
+	rows, err := s.q.ProjectIntervals(ctx, ids)
+	intervals := make(map[string]int, len(rows))
+	for _, row := range rows {
+		intervals[row.ID] = int(row.MinIntervalSeconds)
+	}
+	return intervals, wrap("get projects", err)
 }
 
 // Projects lists projects by id: all of them, or just the one named by only.
@@ -32,5 +42,6 @@ func (s *Store) Projects(ctx context.Context, only, after string, limit int) ([]
 }
 
 func toProject(row *query.Project) trigger.Project {
-	return trigger.Project{ID: row.ID, Name: row.Name, CreatedAt: trigger.Stamp(row.CreatedAt)}
+	settings := trigger.ProjectSettings{Name: row.Name, MinIntervalSeconds: int(row.MinIntervalSeconds)}
+	return trigger.Project{ID: row.ID, ProjectSettings: settings, CreatedAt: trigger.Stamp(row.CreatedAt)}
 }

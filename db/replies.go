@@ -34,12 +34,12 @@ func (s *Store) Once(ctx context.Context, key string, request []byte, do func() 
 	return reply, wrap("store reply", s.q.ReplyStore(ctx, s.keys.Seal(place, reply), keyHash[:]))
 }
 
-// PruneReplies forgets the idempotency keys that are older than age.
-func (s *Store) PruneReplies(ctx context.Context, age time.Duration) error {
-	const page = 5000
-	for {
-		if pruned, err := s.q.ReplyPrune(ctx, age, page); err != nil || pruned < page {
-			return wrap("prune replies", err)
-		}
-	}
+// PruneKeys forgets what lets requests older than age be told from their repeats. For a
+// scheduled start, age counts from its time.
+func (s *Store) PruneKeys(ctx context.Context, age time.Duration) error {
+	return errors.Join(
+		inPages("prune replies", func(limit int32) (int64, error) { return s.q.ReplyPrune(ctx, age, limit) }),
+		inPages("prune event keys", func(limit int32) (int64, error) { return s.q.EventKeyPrune(ctx, age, limit) }),
+		inPages("prune scheduled starts", func(limit int32) (int64, error) { return s.q.StartsPrune(ctx, age, limit) }),
+	)
 }

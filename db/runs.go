@@ -2,8 +2,8 @@ package db
 
 import (
 	"bytes"
+	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"slices"
 	"time"
@@ -20,14 +20,16 @@ type LogFilter struct {
 	From, Before          uuid.UUID
 	ProjectID             string
 	TriggerID, WorkflowID *uuid.UUID
-	Limit                 int
+	// StartedBy is the key that asked for the runs.
+	StartedBy *uuid.UUID
+	Limit     int
 }
 
 // Runs lists runs, finished or not, newest first: those in one state, or all if it is empty.
 func (s *Store) Runs(ctx context.Context, f LogFilter, state trigger.State) ([]trigger.Run, error) {
 	params := query.RunListParams{
 		FromID: f.From, BeforeID: f.Before, ProjectID: f.ProjectID, TriggerID: f.TriggerID, WorkflowID: f.WorkflowID,
-		State: string(state), MaxRows: int32(f.Limit),
+		StartedBy: f.StartedBy, State: string(state), MaxRows: int32(f.Limit),
 	}
 	// Pending runs are read first, so one that finishes meanwhile is seen twice, not never.
 	var pending, logged []trigger.Run
@@ -78,19 +80,34 @@ func (s *Store) LastRuns(ctx context.Context, triggerIDs []uuid.UUID) (map[uuid.
 	return last, wrap("get last runs", err)
 }
 
-// DeadLetters lists dead letters, newest first.
-func (s *Store) DeadLetters(ctx context.Context, f LogFilter) ([]trigger.DeadLetter, error) {
-	rows, err := s.q.DeadLetterList(ctx, query.DeadLetterListParams{
-		FromID: f.From, BeforeID: f.Before, ProjectID: f.ProjectID, TriggerID: f.TriggerID, WorkflowID: f.WorkflowID, MaxRows: int32(f.Limit),
-	})
-	return convert("list dead letters", rows, err, func(row *query.DeadLetter) (trigger.DeadLetter, error) {
-		letter := trigger.DeadLetter{
-			ID: row.ID, ProjectID: row.ProjectID, TriggerID: row.TriggerID, WorkflowID: row.WorkflowID, RunID: row.RunID,
-			Error: row.Error, CreatedAt: trigger.Stamp(row.CreatedAt),
+// RecentStarts returns when the finished runs began that still count towards the triggers'
+// rate limits, in no order.
+func (s *Store) RecentStarts(ctx context.Context, limits map[uuid.UUID]*trigger.RateLimit, now time.Time) (map[uuid.UUID][]time.Time, error) {
+	if len(limits) == 0 {
+		return nil, nil
+	}
+	var ids []uuid.UUID
+	var sinces []time.Time
+	var counts []int32
+	for id, limit := range limits {
+		ids, sinces, counts = append(ids, id), append(sinces, now.Add(-limit.Period())), append(counts, int32(limit.Runs))
+	}
+	rows, err := s.q.RunsRecent(ctx, ids, sinces, counts)
+	starts := map[uuid.UUID][]time.Time{}
+	for _, row := range rows {
+		if attempts, _ := toAttempts(row.Attempts); len(attempts) > 0 {
+			starts[row.TriggerID] = append(starts[row.TriggerID], attempts[0].StartedAt)
 		}
-		err := json.Unmarshal(row.Event, &letter.Event)
-		return letter, err
-	})
+	}
+	return starts, wrap("list recent runs", err)
+}
+
+// toInput returns a run's events, if its row has them.
+func toInput(runID uuid.UUID, eventID *string, data []byte) []trigger.Event {
+	if data == nil {
+		return nil
+	}
+	return []trigger.Event{{ID: cmp.Or(orZero(eventID), runID.String()), Data: data}}
 }
 
 func (s *Store) pendingRuns(ctx context.Context, params query.PendingListParams) ([]trigger.Run, error) {
@@ -100,8 +117,11 @@ func (s *Store) pendingRuns(ctx context.Context, params query.PendingListParams)
 		run := trigger.Run{
 			ID: row.ID, ProjectID: row.ProjectID, TriggerID: row.TriggerID, WorkflowID: row.WorkflowID,
 			State: trigger.Scheduled, ScheduledAt: trigger.Stamp(row.DueAt), Attempts: attempts,
+			Input: toInput(row.ID, row.EventID, row.Data), StartedBy: row.StartedBy,
 		}
-		if row.RunningSince != nil {
+		if row.Awaiting {
+			run.State = trigger.Running
+		} else if row.RunningSince != nil {
 			run.State = trigger.Running
 			run.Attempts = append(run.Attempts, trigger.Attempt{Worker: orZero(row.Worker), StartedAt: trigger.Stamp(*row.RunningSince)})
 		} else if len(attempts) > 0 {
@@ -116,7 +136,8 @@ func toLoggedRun(row *query.Run) (trigger.Run, error) {
 	return trigger.Run{
 		ID: row.ID, ProjectID: row.ProjectID, TriggerID: row.TriggerID, WorkflowID: row.WorkflowID, State: trigger.State(row.State),
 		ScheduledAt: trigger.Stamp(row.ScheduledAt), FinishedAt: trigger.Stamp(row.FinishedAt), Attempts: attempts,
-		Input: row.Input, Output: row.Output, OutputCut: row.OutputCut, Error: row.Error, Count: row.Count,
+		Input: toInput(row.ID, row.EventID, row.Data), StartedBy: row.StartedBy,
+		Output: row.Output, OutputCut: row.OutputCut, Error: row.Error, Count: row.Count,
 	}, err
 }
 

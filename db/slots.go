@@ -16,7 +16,8 @@ import (
 type News struct {
 	// Snapshot is where the next call reads on from.
 	Snapshot string
-	// Changed lists the triggers and workflows that were edited or deleted.
+	// Changed lists the triggers and workflows that were edited or deleted, and the runs that
+	// were cancelled or completed.
 	Changed []uuid.UUID
 	// Owned lists the worker's slots, and Wanted those of them that etcd gave to another.
 	Owned, Wanted []trigger.Slot
@@ -72,7 +73,7 @@ func (s *Store) ReleaseSlots(ctx context.Context, c Claimant, slots []trigger.Sl
 	}
 	p := query.SlotsReleaseParams{NodeID: c.NodeID, Epoch: c.Epoch, Slots: slots, ServedUntil: servedUntil}
 	for _, claim := range keep {
-		p.KeepIds, p.KeepAttempts = append(p.KeepIds, claim.runID), append(p.KeepAttempts, int32(claim.attempts))
+		p.KeepIds, p.KeepTurns = append(p.KeepIds, claim.ID), append(p.KeepTurns, claim.turn)
 	}
 	return wrap(op, s.q.SlotsRelease(ctx, p))
 }
@@ -80,7 +81,11 @@ func (s *Store) ReleaseSlots(ctx context.Context, c Claimant, slots []trigger.Sl
 // Begun is a run that an earlier owner of its slot started, and that is not finished.
 type Begun struct {
 	ID, TriggerID uuid.UUID
-	Since         time.Time
+	// OrderKey is nil until its worker has written it.
+	OrderKey *trigger.OrderKey
+	// Retrying is true while it waits in the queue for its next attempt.
+	Retrying bool
+	Since    time.Time
 }
 
 // Inheritance is what the new owner of some slots finds in them.

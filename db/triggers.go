@@ -12,9 +12,9 @@ import (
 	"github.com/belfry/belfry/trigger"
 )
 
-// CreateTriggers stores new triggers with their first plans, in one statement. It returns
-// the ids of those that it stored; the others' names were taken.
-func (s *Store) CreateTriggers(ctx context.Context, plans []trigger.Plan) (map[uuid.UUID]bool, error) {
+// CreateTriggers stores new triggers with their first plans and their authors, in one
+// statement. It returns the ids of those that it stored; the others' names were taken.
+func (s *Store) CreateTriggers(ctx context.Context, plans []trigger.Plan, authors []Actor) (map[uuid.UUID]bool, error) {
 	var p query.TriggerInsertParams
 	for i := range plans {
 		t, cursor := plans[i].Trigger, &plans[i].Cursor
@@ -35,6 +35,8 @@ func (s *Store) CreateTriggers(ctx context.Context, plans []trigger.Plan) (map[u
 		p.Slots = append(p.Slots, trigger.SlotOf(t.ID))
 		p.NextAts = append(p.NextAts, cursor.Next)
 		p.PlanAts = append(p.PlanAts, cursor.PlanAt)
+		p.KeyIds = append(p.KeyIds, authors[i].KeyID)
+		p.UserNames = append(p.UserNames, authors[i].User)
 	}
 	runs := plannedRunsOf(plans)
 	p.RunIds, p.RunTriggerIds, p.RunProjectIds = runs.ids, runs.triggerIDs, runs.projectIDs
@@ -67,17 +69,20 @@ func (s *Store) UpdateTrigger(ctx context.Context, t *trigger.Trigger) error {
 	return wrap(op, s.q.ChangeInsert(ctx, t.ID))
 }
 
-// DeleteTrigger deletes a locked trigger and cancels its unclaimed runs. Its worker cancels
-// the others.
-func (s *Store) DeleteTrigger(ctx context.Context, t *trigger.Trigger) error {
-	const op = "delete trigger"
-	if err := s.q.TriggerDelete(ctx, t.ID); err != nil {
+// DeleteTrigger deletes a locked trigger, and cancels its scheduled starts and its first
+// unclaimed runs. Its worker cancels the others.
+func (s *Store) DeleteTrigger(ctx context.Context, id uuid.UUID) error {
+	const op, atOnce = "delete trigger", 10_000
+	if err := s.q.StartsCancel(ctx, id); err != nil {
 		return wrap(op, err)
 	}
-	if err := s.q.PendingCancel(ctx, t.WorkflowID, trigger.ReasonDeleted, t.ID); err != nil {
+	if _, err := s.q.PendingCancel(ctx, query.PendingCancelParams{TriggerID: id, Error: trigger.ReasonDeleted, MaxRows: atOnce}); err != nil {
 		return wrap(op, err)
 	}
-	return wrap(op, s.q.ChangeInsert(ctx, t.ID))
+	if err := s.q.TriggerDelete(ctx, id); err != nil {
+		return wrap(op, err)
+	}
+	return wrap(op, s.q.ChangeInsert(ctx, id))
 }
 
 // TriggerFilter chooses triggers. A zero field chooses all.
@@ -112,29 +117,35 @@ func (s *Store) Triggers(ctx context.Context, f TriggerFilter) ([]ListedTrigger,
 	})
 }
 
+// maxInline is the size up to which data is read with its run or trigger. Larger data is read
+// when it is needed, so that waiting runs take little memory.
+const maxInline = 4 << 10
+
+// leftOut tells data that was too large to read inline from NULL.
+func leftOut(data []byte) bool { return data != nil && len(data) == 0 }
+
 // Definition is what a worker needs to know of a trigger to start its runs.
 type Definition struct {
 	ID         uuid.UUID
 	Type       trigger.Type
 	Name       string
 	WorkflowID uuid.UUID
-	// Enabled is as trigger.Trigger.Enabled.
-	Enabled bool
-	Rules   trigger.Rules
-	// Payload is left out if it is large, so that waiting runs take little memory.
+	// Armed is as trigger.Trigger.Armed.
+	Armed, Paused bool
+	Rules         trigger.Rules
+	// Payload is left out if it is large.
 	Payload      json.RawMessage
 	LargePayload bool
 }
 
 // Definitions returns the definitions of those triggers that exist.
 func (s *Store) Definitions(ctx context.Context, ids []uuid.UUID) ([]Definition, error) {
-	const largePayload = 2 << 10
-	rows, err := s.q.TriggerDefinitions(ctx, largePayload, ids)
+	rows, err := s.q.TriggerDefinitions(ctx, maxInline, ids)
 	return convert("load triggers", rows, err, func(row *query.TriggerDefinitionsRow) (Definition, error) {
 		t, err := toTrigger(&query.Trigger{ID: row.ID, WorkflowID: row.WorkflowID, Active: row.Active, Paused: row.Paused, Rules: row.Rules})
 		return Definition{
-			ID: row.ID, Type: trigger.Type(row.Type), Name: row.Name, WorkflowID: orZero(row.WorkflowID), Enabled: t.Enabled(),
-			Rules: t.Rules, Payload: row.Payload, LargePayload: row.Payload != nil && len(row.Payload) == 0,
+			ID: row.ID, Type: trigger.Type(row.Type), Name: row.Name, WorkflowID: orZero(row.WorkflowID), Armed: t.Armed(), Paused: t.Paused,
+			Rules: t.Rules, Payload: row.Payload, LargePayload: leftOut(row.Payload),
 		}, err
 	})
 }

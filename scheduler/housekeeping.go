@@ -23,7 +23,7 @@ func (l *leader) keepHouse(ctx context.Context) error {
 		l.Store.ExtendLog(ctx, l.partitionWidth()),
 		l.Store.TrimLog(ctx, l.retention),
 		l.Store.PruneChanges(ctx, keepChanges),
-		l.Store.PruneReplies(ctx, keepReplies),
+		l.Store.PruneKeys(ctx, keepReplies),
 	)
 }
 

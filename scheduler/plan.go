@@ -7,23 +7,27 @@ import (
 	"slices"
 	"time"
 
+	"github.com/belfry/belfry/db"
 	"github.com/belfry/belfry/trigger"
 )
 
 const (
 	planEvery = 250 * time.Millisecond
 	planPage  = 2000
+	planRuns  = 10 * planPage
 	// planSpell ends a long pass before its time-out does. The next tick carries on.
 	planSpell = 10 * time.Second
 	// unplannableFor is how long a trigger whose schedule does not compile here is put aside.
 	unplannableFor = time.Minute
 )
 
-// plan writes down the runs that are due within trigger.PlanAhead.
+// plan writes down the runs of schedules and scheduled starts that are due within trigger.PlanAhead.
 func (l *leader) plan(ctx context.Context) error {
 	for began := time.Now(); time.Since(began) < planSpell; {
-		if more, err := l.planPage(ctx); err != nil || !more {
-			return err
+		queued, urgent, startsErr := l.Store.QueueStarts(ctx, nil, l.Clock.Now(), planPage)
+		l.Hint(urgent)
+		if more, err := l.planPage(ctx); err != nil || startsErr != nil || !more && queued < planPage {
+			return errors.Join(err, startsErr)
 		}
 	}
 	return nil
@@ -41,17 +45,18 @@ func (l *leader) planPage(ctx context.Context) (more bool, err error) {
 		return false, err
 	}
 
-	plans := make([]trigger.Plan, len(unplanned))
+	plans := make([]trigger.Plan, 0, len(unplanned))
 	var unplannable error
-	for i := range unplanned {
+	for i, runs := 0, 0; i < len(unplanned) && runs < planRuns; i++ {
 		t, cursor := &unplanned[i].Trigger, unplanned[i].Cursor
 		timeline, err := t.Timeline()
 		if err != nil {
 			cursor.PlanAt = now.Add(unplannableFor)
-			plans[i], unplannable = trigger.Plan{Trigger: t, Cursor: cursor}, err
+			plans, unplannable = append(plans, trigger.Plan{Trigger: t, Cursor: cursor}), err
 			continue
 		}
-		plans[i] = timeline.Advance(cursor, resumed[trigger.SlotOf(t.ID)], now)
+		plans = append(plans, timeline.Advance(cursor, resumed[trigger.SlotOf(t.ID)], now))
+		runs += len(plans[i].Runs)
 	}
 	saved, err := l.Store.SavePlans(ctx, term, plans)
 
@@ -59,9 +64,9 @@ func (l *leader) planPage(ctx context.Context) (more bool, err error) {
 		if plan := &plans[i]; saved[plan.Trigger.ID] {
 			l.metrics.count(plan)
 			if plan.Urgent(now) {
-				l.WakeWorkers()
+				l.Hint(db.RunsHint(trigger.SlotOf(plan.Trigger.ID)))
 			}
 		}
 	}
-	return len(unplanned) == planPage && len(saved) > 0, errors.Join(err, unplannable)
+	return (len(unplanned) == planPage || len(plans) < len(unplanned)) && len(saved) > 0, errors.Join(err, unplannable)
 }

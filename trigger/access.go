@@ -11,9 +11,15 @@ const DefaultProject = "default"
 
 // Project keeps one team's or tenant's resources apart from the others'.
 type Project struct {
-	ID        string    `json:"id" doc:"The project's slug"`
-	Name      string    `json:"name"`
+	ID string `json:"id" doc:"The project's slug"`
+	ProjectSettings
 	CreatedAt time.Time `json:"createdAt"`
+}
+
+// ProjectSettings is what an admin writes of a project.
+type ProjectSettings struct {
+	Name               string `json:"name" maxLength:"255" doc:"For people. Default: the id."`
+	MinIntervalSeconds int    `json:"minIntervalSeconds" minimum:"0" maximum:"31536000" doc:"A faster schedule cannot be activated, or edited while active"`
 }
 
 // Role is what a key may do in its project.
@@ -53,4 +59,16 @@ type ConfigEntry struct {
 	Key         string    `json:"key"`
 	HasDevValue bool      `json:"hasDevValue"`
 	UpdatedAt   time.Time `json:"updatedAt"`
+}
+
+// AuditEntry records one change: who made it, to what, and when.
+type AuditEntry struct {
+	ID        uuid.UUID  `json:"id"`
+	ProjectID string     `json:"projectId"`
+	At        time.Time  `json:"at"`
+	User      string     `json:"user"`
+	KeyID     *uuid.UUID `json:"keyId" nullable:"true" doc:"null for the admin key"`
+	Action    string     `json:"action" doc:"Such as trigger.pause"`
+	SubjectID string     `json:"subjectId"`
+	Detail    string     `json:"detail" doc:"Its name, the fields that changed, or a count; never a value"`
 }

@@ -65,11 +65,11 @@ func (e *Envelope) JSON() []byte {
 		b = append(e.ScheduledAt.AppendFormat(append(b, `,"scheduledAt":"`...), time.RFC3339Nano), '"')
 	}
 	b = AppendData(append(b, `,"payload":`...), e.Payload)
-	return append(AppendEvents(append(b, `,"events":`...), e.Events), '}')
+	return append(appendEvents(append(b, `,"events":`...), e.Events), '}')
 }
 
-// AppendEvents appends a list of events as JSON.
-func AppendEvents(b []byte, events []Event) []byte {
+// appendEvents appends a list of events as JSON.
+func appendEvents(b []byte, events []Event) []byte {
 	b = append(b, '[')
 	for i := range events {
 		if i > 0 {

@@ -2,6 +2,7 @@ package trigger
 
 import (
 	"fmt"
+	"reflect"
 	"time"
 
 	"github.com/belfry/belfry/trigger/schedule"
@@ -14,10 +15,12 @@ const (
 	// EditGrace is how far ahead an edit leaves planned runs alone. Workers claim less far
 	// ahead than this, so an edit never has to take a run away from one.
 	EditGrace = time.Second
-	// MinCatchUp and MaxCatchUp bound how late after downtime an occurrence still runs.
+	// MinCatchUp and MaxCatchUp bound how late after downtime an occurrence still runs by default.
 	// Between them, the limit is the gap to the next occurrence.
 	MinCatchUp = 10 * time.Second
 	MaxCatchUp = 300 * time.Second
+	// maxPlanned bounds one plan. A long catch-up takes several.
+	maxPlanned = 1000
 )
 
 // Cursor is a schedule's place in time. Floor and Next are times before the spread. Every
@@ -60,10 +63,10 @@ type Timeline struct {
 	Schedule *schedule.Schedule
 }
 
-// Timeline compiles the trigger's schedule. It fails for a trigger that passed Check only
-// on a host whose zone data lacks the trigger's zone.
+// Timeline compiles the trigger's schedule. It fails for a trigger of another type, and on a
+// host whose zone data lacks the trigger's zone.
 func (t *Trigger) Timeline() (Timeline, error) {
-	compiled, err := schedule.Parse(t.Schedule, t.Timezone, t.Anchor)
+	compiled, err := t.Compile(t.Anchor)
 	if err != nil {
 		return Timeline{}, fmt.Errorf("schedule of trigger %s: %w", t.ID, err)
 	}
@@ -72,7 +75,8 @@ func (t *Trigger) Timeline() (Timeline, error) {
 
 // SameTiming reports whether two versions of a trigger have the same runs due.
 func SameTiming(a, b *Trigger) bool {
-	return a.Schedule == b.Schedule && a.Timezone == b.Timezone && a.Armed() == b.Armed() && a.Paused == b.Paused
+	return a.Equal(&b.Timing) && reflect.DeepEqual(a.CatchUpWindowSeconds, b.CatchUpWindowSeconds) &&
+		a.Armed() == b.Armed() && a.Paused == b.Paused
 }
 
 func (tl Timeline) due(at time.Time) time.Time { return tl.Schedule.Due(at, tl.trigger.seed()) }
@@ -96,6 +100,9 @@ func (tl Timeline) NextRun(floor, now time.Time) time.Time {
 	}
 	return time.Time{}
 }
+
+// Ended reports whether the schedule has no occurrence left to come.
+func (tl Timeline) Ended(now time.Time) bool { return tl.firstDueAfter(time.Time{}, now).IsZero() }
 
 // firstDueAfter returns the first occurrence above floor that is due after now.
 func (tl Timeline) firstDueAfter(floor, now time.Time) time.Time {
@@ -129,6 +136,9 @@ func (tl Timeline) Replace(old Timeline, cursor Cursor, now time.Time) Plan {
 	plan := Plan{Trigger: tl.trigger, Cursor: cursor}
 	old.dropMissed(&plan, now, now)
 	old.fill(&plan, now.Add(EditGrace))
+	if rest := plan.Cursor.Next; len(plan.Runs) >= maxPlanned && !rest.IsZero() && rest.Before(now) {
+		old.miss(&plan, 1+old.Schedule.Count(rest, now), old.next(now), "the trigger was edited while it was catching up", now)
+	}
 
 	floor := now
 	if unrun := plan.Cursor.Next; old.trigger.Enabled() {
@@ -169,6 +179,10 @@ func (tl Timeline) fill(plan *Plan, horizon time.Time) {
 			cursor.PlanAt = due.Add(-PlanAhead)
 			return
 		}
+		if len(plan.Runs) >= maxPlanned && due.Before(horizon.Add(-PlanAhead)) {
+			cursor.PlanAt = horizon.Add(-PlanAhead)
+			return
+		}
 		plan.Runs = append(plan.Runs, Occurrence{cursor.Next, due, tl.expiry(cursor.Next)})
 	}
 	cursor.PlanAt = time.Time{}
@@ -185,26 +199,40 @@ func (tl Timeline) dropMissed(plan *Plan, resumed, now time.Time) {
 	if tl.trigger.Paused {
 		at, count, reason = time.Time{}, 1, "the trigger was paused"
 	} else if !tl.Schedule.Once() {
-		if surely := resumed.Add(-MaxCatchUp - tl.Schedule.Spread() - time.Millisecond); first.Before(surely) {
+		if surely := resumed.Add(-tl.window(MaxCatchUp) - tl.Schedule.Spread() - time.Millisecond); first.Before(surely) {
 			at, count = tl.next(surely), 1+tl.Schedule.Count(first, surely)
 		}
 		for ; !at.IsZero() && tl.expiry(at).Before(resumed); at = tl.next(at) {
 			count++
 		}
 	}
-	if count == 0 {
-		return
+	if count > 0 {
+		tl.miss(plan, count, at, reason, now)
 	}
+}
 
-	t, due := tl.trigger, tl.due(first)
-	plan.Missed = &Run{
-		ID: OccurrenceID(t.ID, due), ProjectID: t.ProjectID, TriggerID: t.ID, WorkflowID: t.WorkflowID,
-		State: Missed, ScheduledAt: due, FinishedAt: Stamp(now), Count: count, Error: reason,
+// miss records count occurrences from the cursor on, and moves it to the one after them.
+func (tl Timeline) miss(plan *Plan, count int64, at time.Time, reason string, now time.Time) {
+	if plan.Missed == nil {
+		t, due := tl.trigger, tl.due(plan.Cursor.Next)
+		plan.Missed = &Run{
+			ID: OccurrenceID(t.ID, due), ProjectID: t.ProjectID, TriggerID: t.ID, WorkflowID: t.WorkflowID,
+			State: Missed, ScheduledAt: due, FinishedAt: Stamp(now), Error: reason,
+		}
 	}
+	plan.Missed.Count += count
 	plan.Cursor.Next, plan.Cursor.Floor = at, later(plan.Cursor.Floor, now)
 	if !at.IsZero() {
 		plan.Cursor.Floor = earlier(plan.Cursor.Floor, at.Add(-time.Millisecond))
 	}
+}
+
+// window is the trigger's catch-up window, if it has one of its own.
+func (tl Timeline) window(otherwise time.Duration) time.Duration {
+	if seconds := tl.trigger.CatchUpWindowSeconds; seconds != nil {
+		return time.Duration(*seconds) * time.Second
+	}
+	return otherwise
 }
 
 // expiry is the end of an occurrence's catch-up window.
@@ -216,7 +244,7 @@ func (tl Timeline) expiry(at time.Time) time.Time {
 	if following := tl.next(at); !following.IsZero() {
 		window = min(max(following.Sub(at), MinCatchUp), MaxCatchUp)
 	}
-	return tl.due(at).Add(window)
+	return tl.due(at).Add(tl.window(window))
 }
 
 func earlier(a, b time.Time) time.Time {

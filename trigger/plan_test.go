@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/google/uuid"
+
+	"github.com/belfry/belfry/trigger/schedule"
 )
 
 var epoch = time.Date(2027, 3, 1, 12, 0, 0, 0, time.UTC)
@@ -23,9 +25,9 @@ func spreadTo(t *testing.T, second int) uuid.UUID {
 	panic("no id has that second")
 }
 
-func timeline(t *testing.T, id uuid.UUID, schedule string) Timeline {
+func timeline(t *testing.T, id uuid.UUID, text string) Timeline {
 	t.Helper()
-	trigger := &Trigger{ID: id, Anchor: epoch, Settings: Settings{Active: true, WorkflowID: &id, Rules: Rules{Schedule: schedule}}}
+	trigger := &Trigger{ID: id, Anchor: epoch, Settings: Settings{Active: true, WorkflowID: &id, Rules: Rules{Timing: schedule.Timing{Schedule: text}}}}
 	tl, err := trigger.Timeline()
 	if err != nil {
 		t.Fatal(err)

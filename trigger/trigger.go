@@ -3,7 +3,6 @@
 package trigger
 
 import (
-	"bytes"
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
@@ -16,7 +15,6 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/belfry/belfry/trigger/input"
-	"github.com/belfry/belfry/trigger/schedule"
 )
 
 // MaxPayload is the size limit of a trigger's payload, in bytes of compact JSON.
@@ -25,8 +23,13 @@ const MaxPayload = 256 << 10
 // Type says where a trigger's events come from.
 type Type string
 
-// TypeSchedule is a trigger that runs on the clock.
-const TypeSchedule Type = "schedule"
+// The types of trigger.
+const (
+	// TypeSchedule runs on the clock.
+	TypeSchedule Type = "schedule"
+	// TypeAPI runs when it is fired, or at a scheduled start.
+	TypeAPI Type = "api"
+)
 
 // Settings is what users write of a trigger.
 type Settings struct {
@@ -36,15 +39,6 @@ type Settings struct {
 	Payload     json.RawMessage `json:"payload" alias:"input" doc:"Any JSON up to 256 KiB. May be sent as input."`
 	Active      bool            `json:"active" default:"false"`
 	Rules
-}
-
-// Rules are the settings that decide when and how often a trigger runs.
-type Rules struct {
-	Schedule      string        `json:"schedule" doc:"Cron of five or six fields, a shorthand such as @daily, @every DURATION or @at TIME"`
-	Timezone      string        `json:"timezone" doc:"An IANA name; UTC unless the schedule names one"`
-	OverlapPolicy OverlapPolicy `json:"overlapPolicy" enum:"buffer_one" default:"buffer_one"`
-	MaxAttempts   int           `json:"maxAttempts" minimum:"1" maximum:"5" default:"3"`
-	RetryDelayMs  int           `json:"retryDelayMs" minimum:"0" maximum:"300000" default:"1000" doc:"Doubles after each failure"`
 }
 
 // Trigger starts one workflow.
@@ -80,38 +74,14 @@ func (t *Trigger) Armed() bool { return t.Active && t.WorkflowID != nil }
 // Enabled reports whether the trigger's own settings let it start runs.
 func (t *Trigger) Enabled() bool { return t.Armed() && !t.Paused }
 
-// Check tidies the settings and adds what is wrong with them to problems.
-func (s *Settings) Check(problems *input.Problems) {
+// Check tidies the settings of a trigger of some type, and adds what is wrong with them to problems.
+func (s *Settings) Check(t Type, problems *input.Problems) {
 	checkName(s.Name, problems)
-
-	if len(s.Payload) > 0 {
-		var compact bytes.Buffer
-		if err := json.Compact(&compact, s.Payload); err != nil {
-			problems.Add("payload", "it is not JSON: "+err.Error(), "send any JSON value")
-		}
-		if s.Payload = compact.Bytes(); len(s.Payload) > MaxPayload {
-			problems.Add("payload", fmt.Sprintf("it is %d bytes", len(s.Payload)),
-				fmt.Sprintf("keep it within %d bytes (256 KiB), or send a reference to the data", MaxPayload))
-		}
+	if s.Payload = Compact("payload", s.Payload, problems); len(s.Payload) > MaxPayload {
+		problems.Add("payload", fmt.Sprintf("it is %d bytes", len(s.Payload)),
+			fmt.Sprintf("keep it within %d bytes (256 KiB), or send a reference to the data", MaxPayload))
 	}
-
-	if s.Schedule == "" {
-		problems.Add("schedule", "it is required", `give one such as "30 7 * * MON-FRI" or "@every 5m"`)
-	}
-	_, err := schedule.Parse(s.Schedule, s.Timezone, time.Time{})
-	AddScheduleProblems(err, problems)
-}
-
-// AddScheduleProblems turns the refusals of package schedule into problems.
-func AddScheduleProblems(err error, problems *input.Problems) {
-	switch err := err.(type) { //nolint:errorlint // It walks the tree of joined errors itself.
-	case *schedule.Error:
-		problems.Add(err.Field, err.Cause, err.Fix)
-	case interface{ Unwrap() []error }:
-		for _, part := range err.Unwrap() {
-			AddScheduleProblems(part, problems)
-		}
-	}
+	s.check(t, problems)
 }
 
 func checkName(name string, problems *input.Problems) {

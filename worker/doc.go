@@ -1,11 +1,12 @@
 // Package worker is the run engine. It claims the pending runs of the slots that it owns a
 // little ahead of time, starts each from a timer, and settles the results in batches.
 //
-//	Postgres ─► feeder ─► timers ─► lane ─► pool ─► attempt ─► settler ─► Postgres
+//	Postgres ─► feeder ─► timers ─► screen ─► lane ─► pool ─► attempt ─► settler ─► Postgres
 //
-// A lane is one trigger: it applies the overlap policy, and holds runs while the trigger is
-// paused. A pool is one workflow: it applies maxConcurrency. A run that is to be retried goes
-// back to Postgres, and is claimed again when its time comes.
+// The screen applies a trigger's filter and orderBy. A lane is one trigger: it applies the
+// overlap policy, concurrency, order, the rate limit, a pause and the hold on a failing
+// workflow. A pool is one workflow: it applies maxConcurrency. A run that waits for a retry or
+// for its completion goes back to Postgres, and is claimed again when its time comes.
 //
 // Invariants:
 //
@@ -16,4 +17,6 @@
 //     the new owner counts it as in the way.
 //   - Every claimed run is in the engine or in the settler. If the feeder is ever unsure of
 //     that, because a statement failed, it releases all its slots and takes them again.
+//   - A lane and a pool each hold a bounded number of runs. The rest stay in Postgres, out of
+//     the way of other triggers' runs, and are paged in as room comes free.
 package worker

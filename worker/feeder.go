@@ -2,6 +2,7 @@ package worker
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -19,10 +20,14 @@ const (
 	// claimAhead is under trigger.EditGrace, so that no edit concerns a claimed run.
 	claimAhead = 900 * time.Millisecond
 	claimPage  = 2000
+	// After a claim of busyRuns or more, the next waits for busyPace, so that it shares its cost
+	// among more runs.
+	busyRuns = 8
+	busyPace = 10 * time.Millisecond
 	// lookBack is how far behind its place in the queue the feeder reads again, for rows that
 	// were slow to commit. The sweep finds any that were slower still.
-	lookBack   = 2 * time.Second
-	sweepEvery = 5 * time.Second
+	lookBack   = time.Second
+	sweepEvery = 3 * time.Second
 )
 
 // feeder is the engine's one reader of Postgres. It does one thing at a time, so a definition
@@ -31,13 +36,15 @@ type feeder struct {
 	*node.Life
 	engine *engine
 	worker *Worker
-	wake   loop.Signal
 
 	claimant db.Claimant
 	snapshot string
+	asked    time.Time
 	// unsure is set after a failure, which may have claimed runs that the engine never got.
-	unsure  bool
-	leaving atomic.Bool
+	unsure bool
+	// hasNews and hasRuns are set when there is reason to think so.
+	hasNews, hasRuns atomic.Bool
+	leaving          atomic.Bool
 	// emptied is true while the feeder has no slots.
 	emptied atomic.Bool
 
@@ -51,101 +58,118 @@ type feeder struct {
 }
 
 func newFeeder(life *node.Life, e *engine, w *Worker) *feeder {
-	f := &feeder{Life: life, engine: e, worker: w, wake: loop.NewSignal(), claimant: db.Claimant{NodeID: life.ID}}
+	f := &feeder{Life: life, engine: e, worker: w, claimant: db.Claimant{NodeID: life.ID}}
 	f.emptied.Store(true)
 	return f
 }
 
+// hear takes a hint from another process, or from this one.
+func (f *feeder) hear(hint db.Hint) {
+	f.mu.Lock()
+	runs := slices.ContainsFunc(f.slots, hint.HasRuns)
+	f.mu.Unlock()
+	if runs {
+		f.hasRuns.Store(true)
+	}
+	if hint.HasNews() {
+		f.hasNews.Store(true)
+	}
+	if runs || hint.HasNews() {
+		f.engine.feed.Raise()
+	}
+}
+
 func (f *feeder) run(ctx context.Context) {
 	trouble := loop.Trouble{Log: f.Log, What: "read runs"}
-	for pause := time.Duration(0); f.wake.Wait(ctx, pause); {
+	for pause := time.Duration(0); f.engine.feed.Wait(ctx, pause); {
 		call, cancel := f.Call(ctx)
 		var err error
 		pause, err = f.pass(call)
 		cancel()
 		if trouble.Note(ctx, err); err != nil {
-			f.unsure, pause = true, pollEvery
+			f.unsure, pause = true, 0
+			loop.Sleep(ctx, pollEvery)
 		}
 	}
 }
 
 // pass returns how soon the next one is needed.
 func (f *feeder) pass(ctx context.Context) (time.Duration, error) {
-	asked := time.Now()
+	began := time.Now()
 	if !f.Trusted() {
 		// Only a heartbeat can tell Postgres, and so the news, that this worker has lapsed.
 		return pollEvery / 4, nil
 	}
-	news, err := f.Store.News(ctx, f.ID, f.snapshot)
+	if f.hasNews.Swap(false) || f.unsure || began.Sub(f.asked) >= pollEvery {
+		if err := f.readNews(ctx, began); err != nil {
+			return 0, err
+		}
+	}
+	pause := pollEvery - began.Sub(f.asked)
+	if err := f.doChores(ctx); err != nil {
+		return 0, err
+	}
+	awaited, err := f.locate(ctx)
+	if err != nil || len(f.slots) == 0 {
+		return pause, err
+	}
+	if awaited {
+		pause = min(pause, pollEvery/4)
+	}
+
+	more, err := f.pageIn(ctx)
 	if err != nil {
 		return 0, err
 	}
+	claimed, err := f.claim(ctx)
+	switch {
+	case more || claimed == claimPage:
+		pause = 0
+	case claimed >= busyRuns:
+		loop.Sleep(ctx, busyPace)
+	}
+	return pause, err
+}
+
+func (f *feeder) readNews(ctx context.Context, asked time.Time) error {
+	news, err := f.Store.News(ctx, f.ID, f.snapshot)
+	if err != nil {
+		return err
+	}
 	if err := f.handOver(ctx, news); err != nil {
-		return 0, err
+		return err
 	}
 	triggers, workflows := f.engine.known(news.Changed)
 	if err := f.load(ctx, triggers, workflows); err != nil {
-		return 0, err
+		return err
 	}
-	f.snapshot = news.Snapshot
+	f.snapshot, f.asked = news.Snapshot, asked
 	f.engine.permit(asked)
-	if len(f.slots) == 0 {
-		return pollEvery, nil
-	}
-
-	if err := f.locate(ctx); err != nil {
-		return 0, err
-	}
-	moreParked, err := f.unpark(ctx)
-	if err != nil {
-		return 0, err
-	}
-	more, err := f.claim(ctx)
-	if more || moreParked {
-		return 0, err
-	}
-	return pollEvery, err
+	return nil
 }
 
-// claim takes the next page of the runs that are nearly ready.
-func (f *feeder) claim(ctx context.Context) (more bool, err error) {
-	now := f.Clock.Now()
+// claim takes the next page of the runs that are nearly ready, and returns how many it took.
+func (f *feeder) claim(ctx context.Context) (int, error) {
+	now, hinted, except := f.Clock.Now(), f.hasRuns.Swap(false), f.engine.passedOver()
 	f.mu.Lock()
-	span := db.Span{Slots: f.slots, From: f.from, FromID: f.fromID, To: now.Add(claimAhead)}
+	span := db.Span{Slots: f.slots, From: f.from, FromID: f.fromID, To: now.Add(claimAhead), Except: except}
 	f.from, f.fromID = now.Add(-lookBack), uuid.Nil
 	f.mu.Unlock()
 
 	// Looking first keeps an idle worker from writing, which a claim's lock on its row would.
-	if _, found, err := f.Store.Earliest(ctx, span); err != nil || !found {
-		return false, err
+	if !hinted {
+		if _, found, err := f.Store.Earliest(ctx, span); err != nil || !found {
+			return 0, err
+		}
 	}
 	runs, err := f.Store.Claim(ctx, f.claimant, span, claimPage)
 	if err != nil {
-		return false, err
+		return 0, err
 	}
-	if more = len(runs) == claimPage; more {
+	if len(runs) == claimPage {
 		f.rewindTo(runs[claimPage-1].ReadyAt, runs[claimPage-1].ID)
 	}
-	return more, f.admit(ctx, runs, true)
-}
-
-// unpark takes a page of parked runs for each workflow that has room again.
-func (f *feeder) unpark(ctx context.Context) (more bool, err error) {
-	for _, p := range f.engine.roomy() {
-		runs, err := f.Store.ClaimParked(ctx, f.claimant, f.slots, p.id, claimPage)
-		if err != nil {
-			return false, err
-		}
-		if len(runs) == claimPage {
-			more = true
-		} else {
-			f.engine.unparked(p)
-		}
-		if err := f.admit(ctx, runs, false); err != nil {
-			return false, err
-		}
-	}
-	return more, nil
+	return len(runs), f.admit(ctx, runs, true)
 }
 
 // rewind makes the next read of the queue start no later than at.
@@ -163,16 +187,17 @@ func (f *feeder) rewindTo(at time.Time, id uuid.UUID) {
 func (f *feeder) expect(at time.Time) {
 	f.rewind(at)
 	if at.Before(f.Clock.Now().Add(claimAhead)) {
-		f.wake.Raise()
+		f.engine.feed.Raise()
 	}
 }
 
 // sweep looks now and then for runs behind the feeder's place. That can be slow, so it is
-// done aside and for at most a tenth of the time.
+// done aside and for at most a twentieth of the time.
 func (f *feeder) sweep(ctx context.Context) {
-	for took := time.Duration(0); loop.Sleep(ctx, sweepEvery+10*took); {
+	for took := time.Duration(0); loop.Sleep(ctx, sweepEvery+20*took); {
+		except := f.engine.passedOver()
 		f.mu.Lock()
-		behind := db.Span{Slots: f.slots, To: f.from}
+		behind := db.Span{Slots: f.slots, To: f.from, Except: except}
 		f.mu.Unlock()
 		began := time.Now()
 		call, cancel := f.Call(ctx)

@@ -18,7 +18,7 @@ func (f *feeder) want(ctx context.Context, slots []trigger.Slot) error {
 	changed, err := f.Store.WantSlots(ctx, f.ID, slots)
 	if changed {
 		f.WakeWorkers()
-		f.wake.Raise()
+		f.hear(db.NewsHint)
 	}
 	return err
 }
@@ -26,7 +26,7 @@ func (f *feeder) want(ctx context.Context, slots []trigger.Slot) error {
 // leave makes the feeder release all its slots.
 func (f *feeder) leave() {
 	f.leaving.Store(true)
-	f.wake.Raise()
+	f.hear(db.NewsHint)
 }
 
 // handOver releases the slots that this worker must not keep, and takes those on offer.
@@ -57,7 +57,7 @@ func (f *feeder) handOver(ctx context.Context, news db.News) error {
 		return err
 	}
 	taken := keysOf(downtimes)
-	f.wake.Raise() // There may be more.
+	f.hear(db.NewsHint) // There may be more.
 	left, err := f.Store.Inherit(ctx, taken)
 	if err != nil {
 		return err
@@ -80,39 +80,6 @@ func (f *feeder) setSlots(slots []trigger.Slot) {
 	f.worker.metrics.slots.Set(float64(len(slots)))
 }
 
-// locate follows the runs that earlier owners began, until they end or come back to the queue.
-func (f *feeder) locate(ctx context.Context) error {
-	e := f.engine
-	e.mu.Lock()
-	ids := keysOf(e.watched)
-	e.mu.Unlock()
-	if len(ids) == 0 {
-		return nil
-	}
-	found, err := f.Store.Locate(ctx, ids)
-	if err != nil {
-		return err
-	}
-
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	for _, id := range ids {
-		l := e.watched[id]
-		where, pending := found[id]
-		if l == nil || where.Claimed {
-			continue
-		}
-		delete(e.watched, id)
-		if pending {
-			f.rewind(where.ReadyAt)
-		} else {
-			l.clear(id)
-			e.advance(l, f.Clock.Now())
-		}
-	}
-	return nil
-}
-
 // inherit puts what earlier owners began in the way of their triggers' next runs.
 func (e *engine) inherit(left db.Inheritance, downtimes map[trigger.Slot]db.Downtime) {
 	e.mu.Lock()
@@ -122,8 +89,15 @@ func (e *engine) inherit(left db.Inheritance, downtimes map[trigger.Slot]db.Down
 	}
 	for _, b := range left.Begun {
 		l := e.lane(b.TriggerID)
-		l.busy = append(l.busy, begun{b.ID, b.Since})
-		e.watched[b.ID] = l
+		inherited := begun{id: b.ID, since: b.Since, retrying: b.Retrying, keyUnknown: b.OrderKey == nil}
+		if b.OrderKey != nil {
+			inherited.key = *b.OrderKey
+			l.reserve(b.ID, inherited.key)
+		}
+		l.busy, e.away[b.ID] = append(l.busy, inherited), l
+		if !b.Retrying {
+			e.watched[b.ID] = true
+		}
 	}
 	for _, workflowID := range left.ParkedOn {
 		e.pools[workflowID].parked = true
@@ -144,6 +118,11 @@ func (e *engine) drop(slots []trigger.Slot) (keep []db.Claim, servedUntil time.T
 			e.forget(l)
 		}
 	}
+	for _, r := range e.runs {
+		if r.lane.dropped && r.cancel == nil {
+			e.leave(r)
+		}
+	}
 	e.timers = slices.DeleteFunc(e.timers, func(r *run) bool {
 		if r.lane.dropped {
 			r.leaveTimers()
@@ -157,7 +136,7 @@ func (e *engine) drop(slots []trigger.Slot) (keep []db.Claim, servedUntil time.T
 
 	keep = e.settler.unsettled()
 	for r := range e.running {
-		keep = append(keep, r.Claim())
+		keep = append(keep, r.Claim)
 	}
 	until := slices.MinFunc([]time.Time{time.Now(), e.informedUntil, e.life.TrustedUntil()}, time.Time.Compare)
 	return keep, e.life.Clock.At(until)

@@ -1,7 +1,7 @@
 package worker
 
 import (
-	"fmt"
+	"bytes"
 	"slices"
 	"time"
 
@@ -11,91 +11,72 @@ import (
 	"github.com/belfry/belfry/trigger"
 )
 
+// laneLinger is how long an empty lane of a trigger that is fired by request stays loaded.
+const laneLinger = 30 * time.Second
+
 // lane is one trigger, for as long as it has a run in memory or in the way.
 type lane struct {
 	id uuid.UUID
 	// trigger is nil before the lane is loaded, and after the trigger is deleted.
 	trigger *db.Definition
+	kind    trigger.Type
 	loaded  bool
 	pool    *pool
 	// held counts the lane's runs in the engine.
 	held int
-	// busy holds the runs that are in the way of the next: queued in the pool, running here
-	// or on an earlier owner, or waiting in Postgres for a retry.
-	busy    []begun
-	waiting []*run
-	// dropped is set once the lane's slot has been released.
+	// dropped is set once the lane is forgotten, or its slot released.
 	dropped bool
+
+	// A run goes through these in turn. Only the first run of each order key is in waiting.
+	unscreened []*run
+	keys       map[trigger.OrderKey]*keyQueue
+	waiting    []*run
+	busy       []begun
+
+	screening bool
+	// screen is compiled from screenOf.
+	screen   trigger.Screen
+	screenOf *db.Definition
+
+	// behind is true while the feeder passes over the trigger's new runs, and pages them in
+	// from after this id instead.
+	behind bool
+	after  uuid.UUID
+
+	streak  trigger.Streak
+	probing bool
+	// starts has the recent starts, for the rate limit.
+	starts []time.Time
+	alarm  *time.Timer
 }
 
+// begun is a run that is in the way of later ones: queued in the pool, running here or on an
+// earlier owner, or waiting in Postgres for its completion or its retry.
 type begun struct {
-	id    uuid.UUID
-	since time.Time
+	id       uuid.UUID
+	since    time.Time
+	key      trigger.OrderKey
+	retrying bool
+	// keyUnknown is set on an inherited run until its worker has written its key.
+	keyUnknown bool
+}
+
+// keyQueue is the runs that have one order key.
+type keyQueue struct {
+	first     uuid.UUID
+	followers []*run
 }
 
 func (e *engine) lane(triggerID uuid.UUID) *lane {
 	l := e.lanes[triggerID]
 	if l == nil {
-		l = &lane{id: triggerID}
+		l = &lane{id: triggerID, kind: trigger.TypeSchedule}
 		e.lanes[triggerID] = l
 	}
 	return l
 }
 
-func (l *lane) isBusyWith(runID uuid.UUID) bool {
-	return slices.ContainsFunc(l.busy, func(b begun) bool { return b.id == runID })
-}
-
-// clear takes a run out of the way.
-func (l *lane) clear(runID uuid.UUID) {
-	l.busy = slices.DeleteFunc(l.busy, func(b begun) bool { return b.id == runID })
-}
-
-// putBack makes a run that was in the way the next to go.
-func (l *lane) putBack(r *run) {
-	l.clear(r.ID)
-	l.waiting = slices.Insert(l.waiting, 0, r)
-}
-
-// arrive takes a run whose time has come.
-func (e *engine) arrive(r *run, now time.Time) {
-	l := r.lane
-	defer e.advance(l, now)
-	if len(r.Attempts) > 0 || l.isBusyWith(r.ID) {
-		delete(e.watched, r.ID)
-		l.putBack(r)
-		return
-	}
-	if w := l.workflow(); l.trigger != nil && (w == nil || !w.Active) {
-		e.conclude(r, trigger.Skipped, "the workflow was inactive, or the trigger had none")
-		return
-	}
-	// A run that was due before the one in the way began is behind it, but does not overlap it.
-	r.overlapped = l.trigger != nil && len(l.busy) > 0 && !r.Due.Before(l.busy[0].since) && !e.catchingUp(r)
-	if r.overlapped && l.trigger.Rules.OverlapPolicy.Skips(l.buffered()) {
-		e.skip(r, l.busy[0].id)
-		return
-	}
-	l.waiting = append(l.waiting, r)
-}
-
-// catchingUp reports whether a run came due while Belfry could not start it.
-func (e *engine) catchingUp(r *run) bool {
-	return r.ReadyAt.After(r.Due) || e.downtimes[trigger.SlotOf(r.TriggerID)].Holds(r.Due)
-}
-
-func (e *engine) skip(r *run, inTheWay uuid.UUID) {
-	e.conclude(r, trigger.Skipped, fmt.Sprintf("run %s had not finished, and another was already waiting for it", inTheWay))
-}
-
-func (l *lane) buffered() (count int) {
-	for _, r := range l.waiting {
-		if r.overlapped {
-			count++
-		}
-	}
-	return count
-}
+func (l *lane) deleted() bool { return l.loaded && l.trigger == nil }
 
 func (l *lane) workflow() *workflow {
 	if l.pool == nil {
@@ -104,51 +85,150 @@ func (l *lane) workflow() *workflow {
 	return l.pool.workflow
 }
 
-// holds reports whether the settings of the trigger or its workflow keep a run waiting.
-func (l *lane) holds(r *run, now time.Time) bool {
-	if w := l.workflow(); w == nil || !w.Active {
-		return true
+func (l *lane) find(runID uuid.UUID) *begun {
+	for i := range l.busy {
+		if l.busy[i].id == runID {
+			return &l.busy[i]
+		}
 	}
-	// A pause leaves the runs of the next second planned. They go at their time, or else the
-	// resume would start them long after it.
-	punctual := len(r.Attempts) == 0 && !r.overlapped && now.Sub(r.Due) < trigger.EditGrace
-	return !l.trigger.Enabled && !punctual
+	return nil
 }
 
-// advance sends on the lane's next run if nothing is in its way, and forgets an empty lane.
-func (e *engine) advance(l *lane, now time.Time) {
-	if l.dropped {
+// clear takes a run out of the way.
+func (e *engine) clear(l *lane, runID uuid.UUID) {
+	l.busy = slices.DeleteFunc(l.busy, func(b begun) bool { return b.id == runID })
+	if e.away[runID] == l {
+		delete(e.away, runID)
+		delete(e.watched, runID)
+	}
+}
+
+// minds reports whether a begun run keeps any other waiting. One that waits for a retry gives
+// its place up, unless the runs go one at a time or others have its key.
+func (l *lane) minds(b *begun) bool {
+	return !b.retrying || b.key != trigger.Unordered || l.trigger != nil && l.trigger.Rules.Width() == 1
+}
+
+// full reports whether as many runs are under way as the trigger allows.
+func (l *lane) full() bool {
+	width, taken := l.trigger.Rules.Width(), len(l.busy)
+	if taken < width || width == 1 {
+		return taken >= width
+	}
+	for i := range l.busy {
+		if l.busy[i].retrying {
+			taken--
+		}
+	}
+	return taken >= width
+}
+
+// enqueue puts a new run behind those that it must follow.
+func (l *lane) enqueue(r *run) {
+	switch queue := l.keys[r.OrderKey]; {
+	case queue != nil:
+		queue.followers = append(queue.followers, r)
+	case r.jumps:
+		l.reserve(r.ID, r.OrderKey)
+		l.waiting = slices.Insert(l.waiting, 0, r)
+	default:
+		l.reserve(r.ID, r.OrderKey)
+		l.waiting = append(l.waiting, r)
+	}
+}
+
+// reserve makes a run the first of its key, if no other is.
+func (l *lane) reserve(runID uuid.UUID, key trigger.OrderKey) {
+	if key == trigger.Unordered || l.keys[key] != nil {
 		return
 	}
-	deleted := l.loaded && l.trigger == nil
-	if deleted {
-		for _, r := range l.waiting {
-			e.conclude(r, trigger.Cancelled, trigger.ReasonDeleted)
-		}
-		l.waiting = nil
+	if l.keys == nil {
+		l.keys = map[trigger.OrderKey]*keyQueue{}
 	}
-	if len(l.waiting) > 0 && len(l.busy) == 0 && !l.holds(l.waiting[0], now) {
-		r := shift(&l.waiting)
-		since := now
-		if len(r.Attempts) > 0 {
-			since = r.Attempts[0].StartedAt
-		}
-		l.busy = append(l.busy, begun{r.ID, since})
-		l.pool.queue = append(l.pool.queue, r)
-		e.pump(l.pool)
+	l.keys[key] = &keyQueue{first: runID}
+}
+
+// release lets the next run of a key go, if this one was the first.
+func (l *lane) release(runID uuid.UUID, key trigger.OrderKey) {
+	switch queue := l.keys[key]; {
+	case queue == nil || queue.first != runID:
+	case len(queue.followers) == 0:
+		delete(l.keys, key)
+	default:
+		next := shift(&queue.followers)
+		queue.first = next.ID
+		l.insert(next)
 	}
-	if l.held == 0 && (len(l.busy) == 0 || deleted) {
+}
+
+// insert puts a run that has waited elsewhere among the waiting ones, by age.
+func (l *lane) insert(r *run) {
+	i, _ := slices.BinarySearchFunc(l.waiting, r, func(a, b *run) int { return bytes.Compare(a.ID[:], b.ID[:]) })
+	l.waiting = slices.Insert(l.waiting, i, r)
+}
+
+// putBack makes a run that was in the way wait again.
+func (e *engine) putBack(r *run) {
+	l := r.lane
+	if e.clear(l, r.ID); r.probe {
+		r.probe, l.probing = false, false
+	}
+	l.reserve(r.ID, r.OrderKey)
+	l.insert(r)
+}
+
+// withdraw takes a run that is not running out of whichever queue has it.
+func (e *engine) withdraw(r *run) {
+	l, is := r.lane, func(other *run) bool { return other == r }
+	l.waiting = slices.DeleteFunc(l.waiting, is)
+	if queue := l.keys[r.OrderKey]; queue != nil {
+		queue.followers = slices.DeleteFunc(queue.followers, is)
+	}
+	if r.queuedIn != nil {
+		r.queuedIn.queue = slices.DeleteFunc(r.queuedIn.queue, is)
+	}
+}
+
+// tidy forgets a lane that has nothing left to remember, at once or after a while.
+func (e *engine) tidy(l *lane, now time.Time) {
+	switch {
+	case !l.empty():
+	case l.trigger != nil && l.trigger.Rules.RateLimit != nil:
+		e.idle[l] = now.Add(max(laneLinger, l.trigger.Rules.RateLimit.Period()))
+	case l.trigger != nil && l.kind != trigger.TypeSchedule:
+		e.idle[l] = now.Add(laneLinger)
+	default:
 		e.forget(l)
 	}
 }
 
+func (l *lane) empty() bool {
+	return !l.dropped && l.held == 0 && (l.deleted() || len(l.busy) == 0 && !l.behind && l.streak == trigger.Streak{})
+}
+
+func (e *engine) tidyLanes(now time.Time) {
+	for l, until := range e.idle {
+		if !l.empty() {
+			delete(e.idle, l)
+		} else if now.After(until) {
+			e.forget(l)
+		}
+	}
+}
+
 func (e *engine) forget(l *lane) {
-	for _, b := range l.busy {
-		delete(e.watched, b.id)
+	for len(l.busy) > 0 {
+		e.clear(l, l.busy[0].id)
+	}
+	if l.alarm != nil {
+		l.alarm.Stop()
 	}
 	l.join(nil)
 	l.dropped = true
 	delete(e.lanes, l.id)
+	delete(e.behind, l)
+	delete(e.holding, l)
+	delete(e.idle, l)
 }
 
 // shift removes the first run of a queue.

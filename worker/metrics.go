@@ -8,11 +8,16 @@ import (
 	"github.com/belfry/belfry/trigger"
 )
 
+type outcome struct {
+	kind  trigger.Type
+	state trigger.State
+}
+
 type metrics struct {
-	outcomes                        map[trigger.State]prometheus.Counter
-	retries, deadLetters, handovers prometheus.Counter
-	lateness, duration              prometheus.Histogram
-	running, slots                  prometheus.Gauge
+	outcomes                                  map[outcome]prometheus.Counter
+	retries, deadLetters, filtered, handovers prometheus.Counter
+	lateness, duration                        prometheus.Histogram
+	running, slots                            prometheus.Gauge
 }
 
 func newMetrics(factory promauto.Factory) *metrics {
@@ -27,9 +32,10 @@ func newMetrics(factory promauto.Factory) *metrics {
 		return factory.NewHistogram(prometheus.HistogramOpts{Name: name, Help: help, Buckets: buckets})
 	}
 	m := &metrics{
-		outcomes:    map[trigger.State]prometheus.Counter{},
+		outcomes:    map[outcome]prometheus.Counter{},
 		retries:     counter("belfry_retries_total", "Attempts after which the run was set to be tried again."),
 		deadLetters: counter("belfry_dead_letters_total", "Events that went to the dead-letter store."),
+		filtered:    counter("belfry_filtered_events_total", "Events that did not match their trigger's filter."),
 		handovers:   counter("belfry_slot_handovers_total", "Slots that this worker released."),
 		lateness:    seconds("belfry_run_lateness_seconds", "From a run's due time to the start of its first attempt."),
 		duration:    seconds("belfry_attempt_duration_seconds", "How long attempts took."),
@@ -38,16 +44,23 @@ func newMetrics(factory promauto.Factory) *metrics {
 	}
 	runs := factory.NewCounterVec(prometheus.CounterOpts{Name: "belfry_runs_total", Help: "Runs that this worker finished."}, []string{"type", "outcome"})
 	for _, state := range []trigger.State{trigger.Succeeded, trigger.Failed, trigger.Skipped, trigger.Cancelled} {
-		m.outcomes[state] = runs.WithLabelValues(string(trigger.TypeSchedule), string(state))
+		for _, kind := range []trigger.Type{trigger.TypeSchedule, trigger.TypeAPI} {
+			m.outcomes[outcome{kind, state}] = runs.WithLabelValues(string(kind), string(state))
+		}
 	}
 	return m
 }
 
-func (m *metrics) count(result *db.Result) {
-	if result.State == trigger.Retrying {
-		m.retries.Inc()
-		return
+func (m *metrics) count(kind trigger.Type, result *db.Result) {
+	if result.State.Finished() {
+		m.outcomes[outcome{kind, result.State}].Inc()
 	}
-	m.outcomes[result.State].Inc()
-	m.deadLetters.Add(float64(len(result.Letters)))
+	switch {
+	case result.State == trigger.Retrying:
+		m.retries.Inc()
+	case result.State == trigger.Failed:
+		m.deadLetters.Inc()
+	case result.Error == trigger.ReasonFiltered:
+		m.filtered.Inc()
+	}
 }

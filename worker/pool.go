@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"context"
 	"time"
 
 	"github.com/google/uuid"
@@ -9,13 +10,8 @@ import (
 	"github.com/belfry/belfry/trigger"
 )
 
-const (
-	// poolCapacity is how many of one workflow's runs wait in memory. The rest are parked in
-	// Postgres, so that a slow workflow takes neither the memory nor the turn of the others.
-	poolCapacity = 32 << 10
-	// poolLinger is how long an unused workflow stays loaded.
-	poolLinger = 2 * time.Minute
-)
+// poolLinger is how long an unused workflow stays loaded.
+const poolLinger = 2 * time.Minute
 
 // pool is one workflow: the runs that wait for one of its maxConcurrency seats.
 type pool struct {
@@ -29,6 +25,8 @@ type pool struct {
 	// parked is true while Postgres may hold runs that did not fit.
 	parked bool
 	usedAt time.Time
+	// spare is set while a goroutine that has finished an attempt can take the next run.
+	spare **run
 }
 
 // join points the lane at another pool, or at none.
@@ -43,68 +41,86 @@ func (l *lane) join(p *pool) {
 
 func (p *pool) load() int { return p.timed + len(p.queue) }
 
-// tidyPool forgets a pool that has long been unused.
-func (e *engine) tidyPool(p *pool, now time.Time) {
-	if p.lanes+p.seated+p.load() > 0 || p.parked {
-		p.usedAt = now
-	} else if now.Sub(p.usedAt) > poolLinger {
-		delete(e.pools, p.id)
+// tidyPools forgets the pools that have long been unused.
+func (e *engine) tidyPools(now time.Time) {
+	for _, p := range e.pools {
+		if p.lanes+p.seated+p.load() > 0 || p.parked {
+			p.usedAt = now
+		} else if now.Sub(p.usedAt) > poolLinger {
+			delete(e.pools, p.id)
+		}
 	}
 }
 
 // pump starts as many of the pool's runs as may start.
 func (e *engine) pump(p *pool) {
-	for {
-		r := e.seat(p)
-		if r == nil {
-			return
-		}
-		e.attempts.Go(func() { e.work(p, r) })
-	}
-}
-
-// seat takes the pool's next run, if it may start now.
-func (e *engine) seat(p *pool) *run {
 	for len(p.queue) > 0 && (p.workflow == nil || p.seated < p.workflow.MaxConcurrency) && e.open() {
 		r, now := shift(&p.queue), e.life.Clock.Now()
 		l := r.lane
-		if l.pool != p || l.holds(r, now) {
-			// The trigger or the workflow was edited while the run stood in the queue.
-			l.putBack(r)
+		r.queuedIn = nil
+		if wait, failure := e.check(r, now); wait || failure != "" || l.pool != p || l.streak.Holding() && !r.probe {
+			// Things have changed while the run stood in the queue.
+			e.putBack(r)
 			e.advance(l, now)
 			continue
 		}
-		r.trigger, r.workflow, r.started = l.trigger, p.workflow, now
-		e.running[r] = struct{}{}
-		p.seated++
-		return r
+		if limit := l.trigger.Rules.RateLimit; limit != nil && len(r.Attempts) == 0 {
+			l.starts = limit.Record(l.starts, now)
+		}
+		e.begin(r, now)
+		if p.seated++; p.spare != nil {
+			*p.spare, p.spare = r, nil
+		} else {
+			e.attempts.Go(func() { e.work(p, r) })
+		}
 	}
-	return nil
+}
+
+// begin fixes the settings for a run's attempt.
+func (e *engine) begin(r *run, now time.Time) {
+	r.trigger, r.workflow, r.started, r.marked = r.lane.trigger, r.lane.workflow(), now, r.Awaiting
+	r.ctx, r.cancel = context.WithCancelCause(e.ctx)
+	e.running[r] = struct{}{}
 }
 
 // work makes an attempt, and goes on with the pool's next run for as long as there is one.
+// p is nil for a run that needs no seat.
 func (e *engine) work(p *pool, r *run) {
 	for r != nil {
-		result := e.attempt(r)
-		r = e.finish(p, r, result)
+		result, heard := e.attempt(r)
+		r.cancel(nil)
+		r = e.finish(p, r, &result, heard)
 	}
 }
 
-func (e *engine) finish(p *pool, r *run, result db.Result) (next *run) {
+// finish takes the result of an attempt. heard is what the workflow said, if it was called.
+func (e *engine) finish(p *pool, r *run, result *db.Result, heard *trigger.Outcome) (next *run) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
+	l, now := r.lane, e.life.Clock.Now()
 	delete(e.running, r)
-	p.seated--
-	if e.ctx.Err() != nil && result.State != trigger.Succeeded {
+	switch {
+	case r.Stop.Reason != "" && result.State != trigger.Succeeded:
+		result.State, result.Error, result.At = trigger.Cancelled, r.Stop.Reason, trigger.Stamp(now)
+	case e.ctx.Err() != nil && (result.State == trigger.Retrying || result.State == trigger.Failed):
 		// Belfry cut the attempt short. The run stays claimed until this life's row goes.
 		return nil
+	case heard != nil && l.kind != trigger.TypeSchedule && !l.dropped:
+		if l.streak = l.streak.After(heard, r.probe, now); l.streak.Holding() {
+			e.holding[l] = struct{}{}
+		}
 	}
 	e.settle(r, result)
-	if result.State.Finished() {
-		r.lane.clear(r.ID)
+
+	if p == nil {
+		e.advance(l, now)
+		return nil
 	}
-	next = e.seat(p)
-	e.advance(r.lane, e.life.Clock.Now())
+	p.seated--
+	p.spare = &next
+	e.advance(l, now)
+	e.pump(p)
+	p.spare = nil
 	return next
 }
 

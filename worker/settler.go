@@ -2,16 +2,14 @@ package worker
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"github.com/google/uuid"
-
 	"github.com/belfry/belfry/db"
 	"github.com/belfry/belfry/internal/loop"
 	"github.com/belfry/belfry/internal/node"
-	"github.com/belfry/belfry/trigger"
 )
 
 const (
@@ -35,6 +33,9 @@ type settler struct {
 	life  *node.Life
 	added loop.Signal
 	bytes atomic.Int64
+	// holds is what was last published.
+	holds    db.Holds
+	reported time.Time
 
 	mu    sync.Mutex
 	queue []db.Result
@@ -43,12 +44,12 @@ type settler struct {
 func newSettler(life *node.Life) *settler { return &settler{life: life, added: loop.NewSignal()} }
 
 // weight is roughly the memory that a result takes.
-func weight(r *db.Result) int64 { return int64(512 + len(r.Input)*(1+len(r.Letters)) + len(r.Output)) }
+func weight(r *db.Result) int64 { return int64(512 + len(r.Payload) + len(r.Output)) }
 
-func (s *settler) add(result db.Result) {
-	s.bytes.Add(weight(&result))
+func (s *settler) add(result *db.Result) {
+	s.bytes.Add(weight(result))
 	s.mu.Lock()
-	s.queue = append(s.queue, result)
+	s.queue = append(s.queue, *result)
 	s.mu.Unlock()
 	s.added.Raise()
 }
@@ -73,7 +74,7 @@ func (s *settler) run(ctx context.Context, e *engine, f *feeder) {
 	for ctx.Err() == nil {
 		more, err := s.flush(ctx, f)
 		if err == nil {
-			err = s.markRunning(ctx, e)
+			err = s.report(ctx, e)
 		}
 		trouble.Note(ctx, err)
 		switch {
@@ -124,8 +125,8 @@ func (s *settler) flush(ctx context.Context, f *feeder) (more bool, err error) {
 	}
 	var firstRetry time.Time
 	for i := range batch {
-		if r := &batch[i]; r.State == trigger.Retrying && (firstRetry.IsZero() || r.RetryAt.Before(firstRetry)) {
-			firstRetry = r.RetryAt
+		if r := &batch[i]; !r.State.Finished() && (firstRetry.IsZero() || r.At.Before(firstRetry)) {
+			firstRetry = r.At
 		}
 	}
 
@@ -134,28 +135,52 @@ func (s *settler) flush(ctx context.Context, f *feeder) (more bool, err error) {
 	s.queue = s.queue[rows:]
 	s.mu.Unlock()
 	if s.bytes.Add(-bytes)+bytes > maxUnsettled {
-		f.wake.Raise()
+		f.hear(db.NewsHint)
 	}
 	if !firstRetry.IsZero() {
-		f.expect(firstRetry)
+		// A run whose completion came while it was claimed is ready at once.
+		f.rewind(firstRetry)
+		f.engine.feed.Raise()
 	}
 	return more, nil
 }
 
-func (s *settler) markRunning(ctx context.Context, e *engine) error {
-	runs := e.unmarked(s.life.Clock.Now().Add(-markAfter))
-	if len(runs) == 0 {
+// report tells Postgres which attempts are under way, and which triggers' runs are held back.
+func (s *settler) report(ctx context.Context, e *engine) error {
+	if time.Since(s.reported) < markAfter/2 {
 		return nil
 	}
-	ids, since := make([]uuid.UUID, len(runs)), make([]time.Time, len(runs))
-	for i, r := range runs {
-		ids[i], since[i] = r.ID, r.started
-	}
+	s.reported = time.Now()
 	ctx, cancel := s.life.Call(ctx)
 	defer cancel()
-	err := s.life.Store.MarkRunning(ctx, s.life.ID, ids, since)
-	for _, r := range runs {
-		r.marked = err == nil
+
+	if runs, marks := e.unmarked(s.life.Clock.Now().Add(-markAfter)); len(runs) > 0 {
+		if err := s.life.Store.MarkRunning(ctx, s.life.ID, marks); err != nil {
+			return err
+		}
+		for _, r := range runs {
+			r.marked = true
+		}
+	}
+	holds := e.holds()
+	if slices.Equal(holds.TargetDown, s.holds.TargetDown) && slices.Equal(holds.RateLimited, s.holds.RateLimited) {
+		return nil
+	}
+	err := s.life.Store.PublishHolds(ctx, s.life.ID, holds)
+	if err == nil {
+		s.holds = holds
 	}
 	return err
+}
+
+// unmarked returns some attempts that began before a time and that Postgres does not know of.
+func (e *engine) unmarked(before time.Time) (runs []*run, marks []db.Mark) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	for r := range e.running {
+		if !r.marked && r.started.Before(before) && len(runs) < settleRows {
+			runs, marks = append(runs, r), append(marks, db.Mark{RunID: r.ID, Since: r.started, OrderKey: r.OrderKey})
+		}
+	}
+	return runs, marks
 }

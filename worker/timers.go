@@ -45,8 +45,9 @@ func (e *engine) ring() time.Duration {
 			return wait
 		}
 		r := heap.Pop(&e.timers).(*run)
-		r.leaveTimers()
-		e.arrive(r, now)
+		if r.leaveTimers(); !r.gone {
+			e.arrive(r, now)
+		}
 	}
 	return 0
 }

@@ -41,7 +41,7 @@ func (w *Worker) Live(ctx context.Context, life *node.Life) {
 	parts.Go(func() { f.sweep(ctx) })
 	parts.Go(func() {
 		for again := true; again; again = loop.Sleep(ctx, time.Second) {
-			_ = life.Store.Listen(ctx, f.wake.Raise) // The heartbeat reports an outage, and polling covers one.
+			_ = life.Store.Listen(ctx, f.hear) // The heartbeat reports an outage, and polling covers one.
 		}
 	})
 	parts.Go(func() {

@@ -2,16 +2,19 @@ package worker
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
 	"net/http"
+	"sync"
 
 	"github.com/belfry/belfry/db"
 	"github.com/belfry/belfry/internal/egress"
 	"github.com/belfry/belfry/internal/node"
 	"github.com/belfry/belfry/internal/redact"
 	"github.com/belfry/belfry/trigger"
+	"github.com/belfry/belfry/trigger/dataschema"
 	"github.com/belfry/belfry/worker/commandtarget"
 	"github.com/belfry/belfry/worker/handlertarget"
 	"github.com/belfry/belfry/worker/httptarget"
@@ -31,6 +34,8 @@ type workflow struct {
 	timedOut error
 	// broken is why there is no target. Every attempt then fails with it.
 	broken error
+	// schema is compiled when it is first needed.
+	schema func() (*dataschema.Schema, error)
 }
 
 func (w *Worker) newWorkflow(r *db.Runnable) *workflow {
@@ -39,12 +44,25 @@ func (w *Worker) newWorkflow(r *db.Runnable) *workflow {
 		ref:      trigger.WorkflowRef{ID: r.ID, Name: r.Name, Digest: r.Digest()},
 		timedOut: fmt.Errorf("%w: the workflow did not answer within its timeoutMs of %d", trigger.ErrTimedOut, r.TimeoutMs),
 	}
+	made.schema = sync.OnceValues(func() (*dataschema.Schema, error) { return dataschema.Compile(made.InputSchema) })
 	made.MaxConcurrency = max(made.MaxConcurrency, 1)
 	var err error
 	if made.target, err = w.targets.open(r); err != nil {
 		made.target, made.broken = nil, errors.New(redact.Secrets{}.Error(err.Error()))
 	}
 	return made
+}
+
+// checkInput checks an event's data against the inputSchema, if there is one.
+func (w *workflow) checkInput(data json.RawMessage) error {
+	if w.InputSchema == nil {
+		return nil
+	}
+	schema, err := w.schema()
+	if err != nil {
+		return err
+	}
+	return schema.Check("data", data).Err()
 }
 
 // Local is the work that the operator gave a worker to do in its own process or on its own host.

@@ -28,6 +28,8 @@ type route struct {
 	// body describes the request body. Operations read bodies themselves, with package input.
 	body    *huma.Schema
 	maxBody int64
+	// patience is how much longer than other requests this one may take.
+	patience time.Duration
 }
 
 // The parts of requests, for huma.
@@ -77,7 +79,7 @@ func register[In, Out any](s *server, method string, r route, handle func(contex
 		op.RequestBody = &huma.RequestBody{}
 	}
 	huma.Register(s.huma, op, func(ctx context.Context, in *In) (*Out, error) {
-		call, cancel := context.WithTimeout(ctx, node.CallTimeout)
+		call, cancel := context.WithTimeout(ctx, node.CallTimeout+r.patience)
 		defer cancel()
 		out, err := handle(call, ctx.Value(callerKey{}).(api.Caller), in)
 		if err != nil {
@@ -108,13 +110,24 @@ func get[Out any](s *server, r route, op operation[string, Out]) {
 
 // post is for a POST with a body.
 func post[Out any](s *server, r route, op operation[[]byte, Out]) {
+	postKeyed(s, r, func(tx *api.Service, ctx context.Context, c api.Caller, a api.Action) (Out, error) {
+		return op(tx, ctx, c, a.Body)
+	})
+}
+
+// postKeyed is post for an operation that also wants the idempotency key.
+func postKeyed[Out any](s *server, r route, op operation[api.Action, Out]) {
 	register(s, http.MethodPost, r, func(ctx context.Context, c api.Caller, in *struct {
 		Idempotent
 		JSON
 	}) (*reply[Out], error) {
-		request := api.Request{IdempotencyKey: in.Key, Route: r.id, Body: in.RawBody}
-		return newReply(api.Once(ctx, s.service, c, request, func(tx *api.Service) (Out, error) { return op(tx, ctx, c, in.RawBody) }))
+		return once(ctx, s, c, r, api.Action{IdempotencyKey: in.Key, Body: in.RawBody}, op)
 	})
+}
+
+func once[Out any](ctx context.Context, s *server, c api.Caller, r route, a api.Action, op operation[api.Action, Out]) (*reply[Out], error) {
+	request := api.Request{IdempotencyKey: a.IdempotencyKey, Route: r.id + "/" + a.ID, Body: a.Body}
+	return newReply(api.Once(ctx, s.service, c, request, func(tx *api.Service) (Out, error) { return op(tx, ctx, c, a) }))
 }
 
 // act is for a POST that does something to one resource, and has no body.
@@ -123,9 +136,22 @@ func act[Out any](s *server, r route, op operation[string, Out]) {
 		Idempotent
 		ByID
 	}) (*reply[Out], error) {
-		request := api.Request{IdempotencyKey: in.Key, Route: r.id + "/" + in.ID}
-		return newReply(api.Once(ctx, s.service, c, request, func(tx *api.Service) (Out, error) { return op(tx, ctx, c, in.ID) }))
+		return once(ctx, s, c, r, api.Action{ID: in.ID, IdempotencyKey: in.Key}, func(tx *api.Service, ctx context.Context, c api.Caller, a api.Action) (Out, error) {
+			return op(tx, ctx, c, a.ID)
+		})
 	})
+}
+
+// actWith is for a POST about one resource, whose body may be left out.
+func actWith[Out any](s *server, r route, op operation[api.Action, Out]) {
+	register(s, http.MethodPost, r, func(ctx context.Context, c api.Caller, in *struct {
+		Idempotent
+		ByID
+		JSON
+	}) (*reply[Out], error) {
+		return once(ctx, s, c, r, api.Action{ID: in.ID, IdempotencyKey: in.Key, Body: in.RawBody}, op)
+	})
+	s.huma.OpenAPI().Paths[r.path].Post.RequestBody.Required = false
 }
 
 func patch[Out any](s *server, r route, op operation[api.Edit, Out]) {

@@ -15,7 +15,7 @@ func (s *server) addRoutes() {
 	list(s, route{id: "listProjects", path: "/v1/projects", summary: "List projects"}, (*service).ListProjects)
 	post(s, route{id: "createProject", path: "/v1/projects", summary: "Create a project", status: created, body: schemaOf[api.NewProject](s)}, (*service).CreateProject)
 	get(s, route{id: "getProject", path: "/v1/projects/{id}", summary: "Get a project"}, (*service).GetProject)
-	patch(s, route{id: "updateProject", path: "/v1/projects/{id}", summary: "Change a project", body: schemaOf[api.ProjectSettings](s)}, (*service).UpdateProject)
+	patch(s, route{id: "updateProject", path: "/v1/projects/{id}", summary: "Change a project", body: schemaOf[trigger.ProjectSettings](s)}, (*service).UpdateProject)
 
 	list(s, route{id: "listKeys", path: "/v1/keys", summary: "List keys"}, (*service).ListKeys)
 	post(s, route{id: "createKey", path: "/v1/keys", summary: "Create a key", status: created, body: schemaOf[api.NewKey](s)}, (*service).CreateKey)
@@ -53,10 +53,9 @@ func (s *server) addRoutes() {
 	post(s, route{id: "previewSchedule", path: "/v1/schedules/preview", summary: "Describe a schedule and list its next times",
 		body: schemaOf[api.PreviewRequest](s)}, (*service).PreviewSchedule)
 
-	list(s, route{id: "listRuns", path: "/v1/runs", summary: "List runs, newest first"}, (*service).ListRuns)
-	get(s, route{id: "getRun", path: "/v1/runs/{id}", summary: "Get a run"}, (*service).GetRun)
-	list(s, route{id: "listDeadLetters", path: "/v1/dead-letters", summary: "List dead letters, newest first"}, (*service).ListDeadLetters)
+	s.addRunRoutes()
 
+	list(s, route{id: "listAudit", path: "/v1/audit", summary: "List changes, newest first"}, (*service).ListAudit)
 	register(s, http.MethodGet, route{id: "getFleet", path: "/v1/fleet", summary: "Show the leader and the workers"},
 		func(ctx context.Context, c api.Caller, _ *struct{}) (*reply[api.Fleet], error) {
 			return newReply(s.service.GetFleet(ctx, c))

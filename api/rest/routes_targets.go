@@ -30,19 +30,8 @@ func (s *server) addTargetRoutes() {
 		return newReply(api.Once(ctx, s.service, c, request, func(*service) (api.IntegrationTrial, error) { return trial, err }))
 	})
 
-	rotate := route{
+	actWith(s, route{
 		id: "rotateWorkflowSecret", path: "/v1/workflows/{id}/rotate-secret", summary: "Replace a workflow's signing secret",
 		body: schemaOf[api.SecretRotation](s),
-	}
-	register(s, http.MethodPost, rotate, func(ctx context.Context, c api.Caller, in *struct {
-		Idempotent
-		ByID
-		JSON
-	}) (*reply[api.WorkflowView], error) {
-		request := api.Request{IdempotencyKey: in.Key, Route: rotate.id + "/" + in.ID, Body: in.RawBody}
-		return newReply(api.Once(ctx, s.service, c, request, func(tx *service) (api.WorkflowView, error) {
-			return tx.RotateWorkflowSecret(ctx, c, api.Edit{ID: in.ID, Body: in.RawBody})
-		}))
-	})
-	s.huma.OpenAPI().Paths[rotate.path].Post.RequestBody.Required = false
+	}, (*service).RotateWorkflowSecret)
 }

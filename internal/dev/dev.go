@@ -124,7 +124,7 @@ func newStack(config Config, etcdEndpoint, url string) *stack {
 	}
 	return &stack{
 		url:       url,
-		api:       host.API{Common: common("api"), Egress: egress, AdminKey: config.AdminKey},
+		api:       host.API{Common: common("api"), Egress: egress, AdminKey: config.AdminKey, MaxBacklog: 1_000_000},
 		scheduler: host.Scheduler{Common: common("scheduler"), Retention: host.Duration(7 * 24 * time.Hour)},
 		worker:    host.Worker{Common: common("worker"), Egress: egress, DrainTimeout: host.Duration(10 * time.Second), CommandsFile: config.CommandsFile},
 	}

@@ -50,7 +50,7 @@ func (n *Node) liveOnce(stop context.Context, trouble *loop.Trouble, live func(c
 	n.life.Store(life)
 
 	var parts sync.WaitGroup
-	parts.Go(func() { n.sendWakes(ctx) })
+	parts.Go(func() { n.sendHints(ctx) })
 	parts.Go(func() { life.keepBeating(ctx, trouble); end() })
 	live(ctx, life)
 	end()

@@ -10,6 +10,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -49,6 +50,8 @@ type Node struct {
 	life   atomic.Pointer[Life]
 	joined atomic.Bool
 	wake   loop.Signal
+	hintMu sync.Mutex
+	hint   db.Hint
 	// contact is cancelled and replaced whenever a heartbeat gets no answer.
 	contact atomic.Pointer[contact]
 }
@@ -127,18 +130,29 @@ func (n *Node) Ready() error {
 	return nil
 }
 
-// WakeWorkers asks the workers, soon, to look for work. Calls that come together cost one NOTIFY.
-func (n *Node) WakeWorkers() { n.wake.Raise() }
+// Hint tells the workers, soon, what to look at. Hints that come together cost one NOTIFY.
+func (n *Node) Hint(h db.Hint) {
+	if h == (db.Hint{}) {
+		return
+	}
+	n.hintMu.Lock()
+	n.hint = n.hint.With(h)
+	n.hintMu.Unlock()
+	n.wake.Raise()
+}
 
-func (n *Node) sendWakes(ctx context.Context) {
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-n.wake:
-		}
+// WakeWorkers asks the workers to read the news.
+func (n *Node) WakeWorkers() { n.Hint(db.NewsHint) }
+
+func (n *Node) sendHints(ctx context.Context) {
+	for n.wake.Wait(ctx, time.Hour) {
+		n.hintMu.Lock()
+		hint := n.hint
+		n.hint = db.Hint{}
+		n.hintMu.Unlock()
+
 		call, cancel := context.WithTimeout(ctx, time.Second)
-		_ = n.Store.Wake(call) // Workers also poll.
+		_ = n.Store.SendHint(call, hint) // Workers also poll.
 		cancel()
 		loop.Sleep(ctx, 5*time.Millisecond)
 	}

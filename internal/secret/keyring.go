@@ -4,12 +4,15 @@ package secret
 import (
 	"crypto/aes"
 	"crypto/cipher"
+	"crypto/hkdf"
+	"crypto/hmac"
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/base64"
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -22,6 +25,7 @@ const (
 type key struct {
 	fingerprint [fingerprintSize]byte
 	aead        cipher.AEAD
+	signing     []byte
 }
 
 // Keyring seals with its first key and opens with any of them.
@@ -50,8 +54,12 @@ func (r *Keyring) UnmarshalText(text []byte) error {
 		if err != nil {
 			return err
 		}
+		signing, err := hkdf.Expand(sha256.New, raw, "belfry signing", keySize)
+		if err != nil {
+			return err
+		}
 		hash := sha256.Sum256(raw)
-		r.keys = append(r.keys, key{[fingerprintSize]byte(hash[:]), aead})
+		r.keys = append(r.keys, key{[fingerprintSize]byte(hash[:]), aead, signing})
 	}
 	return nil
 }
@@ -79,4 +87,18 @@ func (r *Keyring) Open(place string, sealed []byte) ([]byte, error) {
 		}
 	}
 	return nil, errors.New("BELFRY_SECRET_KEY lacks the key that encrypted it")
+}
+
+// Sign returns a code that only a holder of the sealing key can make for a message.
+func (r *Keyring) Sign(message []byte) []byte { return r.keys[0].sign(message) }
+
+// Verify reports whether any of the keys signed the message.
+func (r *Keyring) Verify(message, code []byte) bool {
+	return slices.ContainsFunc(r.keys, func(k key) bool { return hmac.Equal(k.sign(message), code) })
+}
+
+func (k key) sign(message []byte) []byte {
+	mac := hmac.New(sha256.New, k.signing)
+	mac.Write(message)
+	return mac.Sum(nil)
 }

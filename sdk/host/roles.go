@@ -20,16 +20,20 @@ import (
 
 // API is the role that serves the REST API.
 type API struct {
-	Listen    string `env:"BELFRY_LISTEN" default:"127.0.0.1:8080" help:"Where the API is served."`
-	PublicURL string `env:"BELFRY_PUBLIC_URL" placeholder:"URL" help:"Where clients reach the API, for the OpenAPI document. Default: the listen address."`
-	AdminKey  string `env:"BELFRY_ADMIN_KEY" placeholder:"KEY" help:"The key that is admin of every project: 32 characters or more."`
-	Egress    `embed:""`
-	Common    `embed:""`
+	Listen     string `env:"BELFRY_LISTEN" default:"127.0.0.1:8080" help:"Where the API is served."`
+	PublicURL  string `env:"BELFRY_PUBLIC_URL" placeholder:"URL" help:"Where clients reach the API, for the OpenAPI document. Default: the listen address."`
+	AdminKey   string `env:"BELFRY_ADMIN_KEY" placeholder:"KEY" help:"The key that is admin of every project: 32 characters or more."`
+	MaxBacklog int    `env:"BELFRY_MAX_BACKLOG" default:"1000000" help:"How many unfinished runs a trigger may have before firing it answers 429."`
+	Egress     `embed:""`
+	Common     `embed:""`
 }
 
 // Validate checks the settings.
 func (a *API) Validate() error {
-	var keyErr, urlErr error
+	var keyErr, urlErr, backlogErr error
+	if a.MaxBacklog < 1 || a.MaxBacklog > 1e9 {
+		backlogErr = errors.New("use 1 to 1000000000")
+	}
 	if key := strings.TrimSpace(a.AdminKey); key != "" && len(key) < 32 {
 		keyErr = errors.New("it has fewer than 32 characters; make one with `openssl rand -hex 32`")
 	}
@@ -37,7 +41,7 @@ func (a *API) Validate() error {
 		urlErr = errors.New("write it like https://belfry.example.com")
 	}
 	_, guardErr := a.guard()
-	return errors.Join(a.check(), bad("BELFRY_ADMIN_KEY", keyErr), bad("BELFRY_PUBLIC_URL", urlErr), guardErr)
+	return errors.Join(a.check(), bad("BELFRY_ADMIN_KEY", keyErr), bad("BELFRY_PUBLIC_URL", urlErr), bad("BELFRY_MAX_BACKLOG", backlogErr), guardErr)
 }
 
 // Run serves the API at Listen. Until Postgres is ready, it answers 503.
@@ -67,7 +71,7 @@ func (a *API) Serve(ctx context.Context, streams Streams, listener net.Listener)
 		if a.AdminKey == "" {
 			n.Log.Warn("BELFRY_ADMIN_KEY is not set, so only keys that already exist will work")
 		}
-		service := api.New(n, guard, strings.TrimSpace(a.AdminKey))
+		service := api.New(n, guard, api.Config{AdminKey: strings.TrimSpace(a.AdminKey), MaxBacklog: a.MaxBacklog})
 		defer serve(n, listener, rest.NewHandler(service, n, publicURL))(node.CallTimeout)
 		n.Log.Info("listening", "address", listener.Addr().String())
 		return n.Run(ctx, func(_ context.Context, life *node.Life) {

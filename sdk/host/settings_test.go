@@ -10,7 +10,7 @@ import (
 )
 
 func TestEachBadSettingIsNamedAlone(t *testing.T) {
-	good := host.API{Common: host.Common{
+	good := host.API{MaxBacklog: 1, Common: host.Common{
 		DatabaseURL: "postgres://db.invalid/belfry", SecretKey: secret.NewKey(), OpsListen: "127.0.0.1:0",
 		Etcd: host.Etcd{Endpoints: "a.invalid:2379, b.invalid:2379"},
 	}}

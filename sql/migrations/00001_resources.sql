@@ -4,7 +4,8 @@
 CREATE TABLE projects (
     id         text COLLATE "C" PRIMARY KEY,
     name       text NOT NULL,
-    created_at timestamptz NOT NULL DEFAULT now()
+    created_at timestamptz NOT NULL DEFAULT now(),
+    min_interval_seconds integer NOT NULL DEFAULT 0
 );
 INSERT INTO projects (id, name) VALUES ('default', 'Default');
 
@@ -76,7 +77,7 @@ CREATE UNIQUE INDEX trigger_name_is_unique ON triggers (project_id, name COLLATE
 CREATE INDEX triggers_by_project ON triggers (project_id, id);
 CREATE INDEX triggers_by_workflow ON triggers (workflow_id, id);
 
--- Triggers and workflows that were edited or deleted lately. A worker reads the rows that
+-- Triggers, workflows and runs that were changed lately. A worker reads the rows that
 -- became visible since its last snapshot, so it misses none that commits out of order.
 CREATE TABLE changes (
     xid        xid8 NOT NULL DEFAULT pg_current_xact_id(),
@@ -93,3 +94,14 @@ CREATE TABLE replies (
     created_at   timestamptz NOT NULL DEFAULT now()
 );
 CREATE INDEX replies_by_age ON replies (created_at);
+
+CREATE TABLE audit (
+    id         uuid PRIMARY KEY,
+    key_id     uuid NOT NULL,
+    project_id text COLLATE "C" NOT NULL,
+    user_name  text NOT NULL,
+    action     text NOT NULL,
+    subject_id text NOT NULL,
+    detail     text NOT NULL
+);
+CREATE INDEX audit_by_project ON audit (project_id, id);

@@ -47,3 +47,10 @@ CREATE VIEW served_slots AS
 SELECT s.slot, s.resumed_at
 FROM slots s JOIN nodes n ON n.id = s.node_id
 WHERE s.taken_at >= n.steady_since AND n.heartbeat_at > now() - interval '2 seconds';
+
+-- The triggers whose runs a worker is holding back, for explain.
+CREATE TABLE holds (
+    node_id      bigint PRIMARY KEY REFERENCES nodes ON DELETE CASCADE,
+    target_down  uuid[] NOT NULL,
+    rate_limited uuid[] NOT NULL
+);

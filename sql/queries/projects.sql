@@ -1,5 +1,5 @@
 -- name: ProjectInsert :one
-INSERT INTO projects (id, name) VALUES (@id, @name) RETURNING *;
+INSERT INTO projects (id, name, min_interval_seconds) VALUES (@id, @name, @min_interval_seconds) RETURNING *;
 
 -- name: ProjectGet :one
 SELECT * FROM projects WHERE id = @id;
@@ -9,5 +9,8 @@ SELECT * FROM projects
 WHERE id > @after::text AND (@only_id::text = '' OR id = @only_id)
 ORDER BY id LIMIT @max_rows;
 
--- name: ProjectRename :one
-UPDATE projects SET name = @name WHERE id = @id RETURNING *;
+-- name: ProjectUpdate :one
+UPDATE projects SET name = @name, min_interval_seconds = @min_interval_seconds WHERE id = @id RETURNING *;
+
+-- name: ProjectIntervals :many
+SELECT id, min_interval_seconds FROM projects WHERE id = ANY(@ids::text[]);

@@ -33,9 +33,7 @@ WITH fence AS (
 ), unclaimed AS (
     UPDATE pending p SET node_id = NULL
     WHERE p.node_id = @node_id::bigint AND p.slot = ANY(@slots::smallint[]) AND EXISTS (SELECT FROM fence)
-      AND (p.id, coalesce(jsonb_array_length(p.attempts), 0)) NOT IN (
-          SELECT unnest(@keep_ids::uuid[]), unnest(@keep_attempts::integer[])
-      )
+      AND (p.id, p.turn) NOT IN (SELECT unnest(@keep_ids::uuid[]), unnest(@keep_turns::integer[]))
 )
 UPDATE slots SET node_id = NULL, served_until = @served_until
 WHERE slot = ANY(ARRAY(

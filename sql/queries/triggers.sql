@@ -1,6 +1,6 @@
 -- Arrays cannot carry NULL from Go here, so the zero time and the nil id stand for it.
 
--- Inserts triggers with their cursors and first runs, leaving out those whose name is taken.
+-- Inserts triggers with their cursors, first runs and audit entries, leaving out those whose name is taken.
 -- The rows go in by name, so that two batches with the same names cannot deadlock.
 -- name: TriggerInsert :many
 WITH given AS (
@@ -9,7 +9,8 @@ WITH given AS (
            unnest(@actives::boolean[]) AS active, unnest(@created_ats::timestamptz[]) AS created_at,
            unnest(@rules::text[]) AS rules, unnest(@descriptions::text[]) AS description,
            unnest(@payloads::bytea[]) AS payload, unnest(@slots::smallint[]) AS slot,
-           unnest(@next_ats::timestamptz[]) AS next_at, unnest(@plan_ats::timestamptz[]) AS plan_at
+           unnest(@next_ats::timestamptz[]) AS next_at, unnest(@plan_ats::timestamptz[]) AS plan_at,
+           unnest(@key_ids::uuid[]) AS key_id, unnest(@user_names::text[]) AS user_name
 ), made AS (
     INSERT INTO triggers (id, project_id, type, name, workflow_id, active, paused, version,
                           anchor, created_at, updated_at, rules, description, payload)
@@ -33,6 +34,10 @@ WITH given AS (
                unnest(@run_slots::smallint[]) AS slot, unnest(@run_project_ids::text[]) AS project_id
     ) r
     WHERE (r.trigger_id IN (SELECT id FROM made)) IS TRUE
+), audited AS (
+    INSERT INTO audit (id, key_id, project_id, user_name, action, subject_id, detail)
+    SELECT id, key_id, project_id, user_name, 'trigger.create', id::text, name
+    FROM given WHERE (id IN (SELECT id FROM made)) IS TRUE
 )
 SELECT id FROM made;
 

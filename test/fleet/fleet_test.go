@@ -4,6 +4,7 @@ package fleet
 import (
 	"context"
 	"fmt"
+	"maps"
 	"net/http"
 	"slices"
 	"testing"
@@ -32,8 +33,9 @@ type run struct {
 	ScheduledAt                 time.Time
 	Count                       int
 	Attempts                    []struct {
-		Worker      string
-		Interrupted bool
+		Worker                string
+		Interrupted           bool
+		StartedAt, FinishedAt time.Time
 	}
 }
 
@@ -67,11 +69,14 @@ func (f *fleet) call(method, path string, body any, status int) {
 // schedule makes an active trigger. more overrides its settings.
 func (f *fleet) schedule(name, schedule string, more ...object) string {
 	f.t.Helper()
-	body := object{"name": name, "workflowId": f.workflow, "schedule": schedule, "active": true}
+	return f.trigger(object{"name": name, "schedule": schedule}, more...)
+}
+
+func (f *fleet) trigger(body object, more ...object) string {
+	f.t.Helper()
+	body["workflowId"], body["active"] = f.workflow, true
 	for _, settings := range more {
-		for field, value := range settings {
-			body[field] = value
-		}
+		maps.Copy(body, settings)
 	}
 	return f.create("/v1/triggers", body)
 }
@@ -124,7 +129,9 @@ func (f *fleet) logged(n int, query string) (runs []run) {
 // through waits until each of the triggers has delivered a run that was due at or after a time.
 func (f *fleet) through(due time.Time, triggers ...string) []bed.Arrival {
 	f.t.Helper()
-	arrivals, err := f.sink.Wait(f.ctx, func(arrivals []bed.Arrival) bool {
+	ctx, cancel := context.WithTimeout(f.ctx, max(time.Until(due), 0)+bed.Patience)
+	defer cancel()
+	arrivals, err := f.sink.Wait(ctx, func(arrivals []bed.Arrival) bool {
 		done := map[string]bool{}
 		for _, a := range slices.Backward(arrivals) {
 			if id := a.Envelope.Trigger.ID; !a.Envelope.ScheduledAt.Before(due) && slices.Contains(triggers, id) {

@@ -2,51 +2,11 @@ package fleet
 
 import (
 	"net/http"
-	"slices"
-	"strings"
-	"syscall"
 	"testing"
 	"time"
 
 	"github.com/belfry/belfry/test/bed"
 )
-
-func TestALongRunStaysInTheWayWhenItsTriggerMoves(t *testing.T) {
-	t.Parallel()
-	release := make(chan struct{})
-	f := start(t, 1, 1, heldUntil(release))
-	tick := f.schedule("tick", "* * * * * *")
-	long := f.logged(1, "state=running")[0]
-	f.logged(1, "state=skipped")
-
-	f.add(bed.Worker, "worker-2")
-	f.must(f.Node("worker-1").Signal(syscall.SIGTERM))
-	_, err := f.Client().WaitFleet(f.ctx, func(s bed.Fleet) bool {
-		return slices.Contains(s.Workers, bed.FleetWorker{ID: "worker-2", Slots: s.Slots})
-	})
-	f.must(err)
-	skipped := f.logged(len(f.runs("state=skipped"))+2, "state=skipped")
-	if n := len(f.sink.Arrivals()); n != 1 || f.Node("worker-1").Exited() {
-		t.Fatalf("%d runs were started while the first was running; its worker has exited: %v", n, f.Node("worker-1").Exited())
-	}
-	for _, r := range skipped {
-		if !strings.Contains(r.Error, long.ID) {
-			t.Errorf("a skipped run does not name the run in the way, %s: %q", long.ID, r.Error)
-		}
-	}
-
-	close(release)
-	f.must(f.Node("worker-1").Wait(f.ctx))
-	arrivals := f.through(soon(0), tick)
-	if buffered := arrivals[1].Envelope.ScheduledAt; !buffered.Equal(long.ScheduledAt.Add(time.Second)) {
-		t.Errorf("after the run due at %v came the one due at %v, not the one that waited", long.ScheduledAt, buffered)
-	}
-	var done run
-	f.must(f.Client().Get(f.ctx, "/v1/runs/"+long.ID, &done))
-	if done.State != "succeeded" || len(done.Attempts) != 1 || done.Attempts[0].Worker != "worker-1" {
-		t.Errorf("the long run ended as %+v", done)
-	}
-}
 
 func TestARetryFollowsItsTriggerAndStaysInTheWay(t *testing.T) {
 	t.Parallel()

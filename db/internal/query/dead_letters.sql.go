@@ -7,12 +7,13 @@ package query
 
 import (
 	"context"
+	"time"
 
 	"github.com/google/uuid"
 )
 
 const deadLetterList = `-- name: DeadLetterList :many
-SELECT id, run_id, trigger_id, workflow_id, created_at, project_id, error, event FROM dead_letters
+SELECT id, run_id, trigger_id, workflow_id, scheduled_at, created_at, project_id, error, event_id, data FROM dead_letters
 WHERE id >= $1 AND id < $2
   AND ($3::text = '' OR project_id = $3)
   AND ($4::uuid IS NULL OR trigger_id = $4)
@@ -50,11 +51,111 @@ func (q *Queries) DeadLetterList(ctx context.Context, arg DeadLetterListParams) 
 			&i.RunID,
 			&i.TriggerID,
 			&i.WorkflowID,
+			&i.ScheduledAt,
 			&i.CreatedAt,
 			&i.ProjectID,
 			&i.Error,
-			&i.Event,
+			&i.EventID,
+			&i.Data,
 		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const deadLettersDelete = `-- name: DeadLettersDelete :exec
+DELETE FROM dead_letters WHERE id = ANY($1::uuid[])
+`
+
+func (q *Queries) DeadLettersDelete(ctx context.Context, ids []uuid.UUID) error {
+	_, err := q.db.Exec(ctx, deadLettersDelete, ids)
+	return err
+}
+
+const deadLettersReplay = `-- name: DeadLettersReplay :execrows
+WITH gone AS (DELETE FROM dead_letters WHERE id = ANY($2::uuid[]))
+INSERT INTO pending (id, trigger_id, due_at, ready_at, slot, kind, project_id, event_id, data)
+SELECT given.id, given.trigger_id, d.scheduled_at, greatest(given.ready_at, now()), given.slot, $1::smallint, d.project_id,
+       d.event_id, coalesce(d.data, 'null')
+FROM (
+    SELECT unnest($2::uuid[]) AS source_id, unnest($3::uuid[]) AS id, unnest($4::uuid[]) AS trigger_id,
+           unnest($5::timestamptz[]) AS ready_at, unnest($6::smallint[]) AS slot, unnest($7::text[]) AS project_id
+) given
+CROSS JOIN LATERAL (SELECT id, run_id, trigger_id, workflow_id, scheduled_at, created_at, project_id, error, event_id, data FROM dead_letters l WHERE l.project_id = given.project_id AND l.id = given.source_id LIMIT 1) d
+`
+
+type DeadLettersReplayParams struct {
+	Kind       int16
+	SourceIds  []uuid.UUID
+	Ids        []uuid.UUID
+	TriggerIds []uuid.UUID
+	ReadyAts   []time.Time
+	Slots      []int16
+	ProjectIds []string
+}
+
+func (q *Queries) DeadLettersReplay(ctx context.Context, arg DeadLettersReplayParams) (int64, error) {
+	result, err := q.db.Exec(ctx, deadLettersReplay,
+		arg.Kind,
+		arg.SourceIds,
+		arg.Ids,
+		arg.TriggerIds,
+		arg.ReadyAts,
+		arg.Slots,
+		arg.ProjectIds,
+	)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected(), nil
+}
+
+const deadLettersTake = `-- name: DeadLettersTake :many
+SELECT id, trigger_id, project_id FROM dead_letters
+WHERE ($1::text = '' OR project_id = $1) AND id >= $2 AND id < $3
+  AND ($4::uuid[] IS NULL OR id = ANY($4::uuid[]))
+  AND ($5::uuid IS NULL OR trigger_id = $5)
+ORDER BY id LIMIT $6 FOR UPDATE
+`
+
+type DeadLettersTakeParams struct {
+	ProjectID string
+	FromID    uuid.UUID
+	BeforeID  uuid.UUID
+	Ids       []uuid.UUID
+	TriggerID *uuid.UUID
+	MaxRows   int32
+}
+
+type DeadLettersTakeRow struct {
+	ID        uuid.UUID
+	TriggerID uuid.UUID
+	ProjectID string
+}
+
+// Locks the letters, so that each goes to one caller.
+func (q *Queries) DeadLettersTake(ctx context.Context, arg DeadLettersTakeParams) ([]DeadLettersTakeRow, error) {
+	rows, err := q.db.Query(ctx, deadLettersTake,
+		arg.ProjectID,
+		arg.FromID,
+		arg.BeforeID,
+		arg.Ids,
+		arg.TriggerID,
+		arg.MaxRows,
+	)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []DeadLettersTakeRow
+	for rows.Next() {
+		var i DeadLettersTakeRow
+		if err := rows.Scan(&i.ID, &i.TriggerID, &i.ProjectID); err != nil {
 			return nil, err
 		}
 		items = append(items, i)

@@ -20,15 +20,27 @@ type ApiKey struct {
 	CreatedAt  time.Time
 }
 
+type Audit struct {
+	ID        uuid.UUID
+	KeyID     uuid.UUID
+	ProjectID string
+	UserName  string
+	Action    string
+	SubjectID string
+	Detail    string
+}
+
 type DeadLetter struct {
-	ID         uuid.UUID
-	RunID      uuid.UUID
-	TriggerID  uuid.UUID
-	WorkflowID *uuid.UUID
-	CreatedAt  time.Time
-	ProjectID  string
-	Error      string
-	Event      []byte
+	ID          uuid.UUID
+	RunID       uuid.UUID
+	TriggerID   uuid.UUID
+	WorkflowID  *uuid.UUID
+	ScheduledAt time.Time
+	CreatedAt   time.Time
+	ProjectID   string
+	Error       string
+	EventID     string
+	Data        []byte
 }
 
 type Integration struct {
@@ -44,9 +56,10 @@ type Integration struct {
 }
 
 type Project struct {
-	ID        string
-	Name      string
-	CreatedAt time.Time
+	ID                 string
+	Name               string
+	CreatedAt          time.Time
+	MinIntervalSeconds int32
 }
 
 type Run struct {
@@ -61,9 +74,29 @@ type Run struct {
 	ProjectID   string
 	State       string
 	Error       string
+	StartedBy   *uuid.UUID
 	Attempts    []byte
-	Input       []byte
+	EventID     *string
+	Data        []byte
 	Output      []byte
+}
+
+type Start struct {
+	ID          uuid.UUID
+	TriggerID   uuid.UUID
+	RunID       uuid.UUID
+	StartedBy   uuid.UUID
+	Version     int64
+	StartAt     time.Time
+	CreatedAt   time.Time
+	Slot        int16
+	Stage       string
+	ProjectID   string
+	Reference   string
+	KeyHash     []byte
+	RequestHash []byte
+	Data        []byte
+	State       string
 }
 
 type Trigger struct {

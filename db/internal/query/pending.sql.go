@@ -12,37 +12,6 @@ import (
 	"github.com/google/uuid"
 )
 
-const pendingAhead = `-- name: PendingAhead :many
-SELECT p.id, ARRAY(SELECT q.id FROM pending q WHERE q.trigger_id = p.trigger_id AND q.id < p.id ORDER BY q.id LIMIT $1)::uuid[] AS ahead
-FROM pending p WHERE p.id = ANY($2::uuid[])
-`
-
-type PendingAheadRow struct {
-	ID    uuid.UUID
-	Ahead []uuid.UUID
-}
-
-// For each run, its trigger's earlier runs that are not finished.
-func (q *Queries) PendingAhead(ctx context.Context, maxRows int32, ids []uuid.UUID) ([]PendingAheadRow, error) {
-	rows, err := q.db.Query(ctx, pendingAhead, maxRows, ids)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []PendingAheadRow
-	for rows.Next() {
-		var i PendingAheadRow
-		if err := rows.Scan(&i.ID, &i.Ahead); err != nil {
-			return nil, err
-		}
-		items = append(items, i)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
-}
-
 const pendingBacklog = `-- name: PendingBacklog :one
 SELECT count(*) AS runs, coalesce(now() - min(ready_at), '0')::interval AS oldest
 FROM pending WHERE ready_at <= now() AND running_since IS NULL
@@ -60,276 +29,94 @@ func (q *Queries) PendingBacklog(ctx context.Context) (PendingBacklogRow, error)
 	return i, err
 }
 
-const pendingBegun = `-- name: PendingBegun :many
-SELECT id, trigger_id, coalesce((attempts -> 0 ->> 'startedAt')::timestamptz, running_since, now())::timestamptz AS since
-FROM pending WHERE slot = ANY($1::smallint[]) AND (node_id IS NOT NULL OR attempts IS NOT NULL)
-`
+const pendingInsert = `-- name: PendingInsert :many
 
-type PendingBegunRow struct {
-	ID        uuid.UUID
-	TriggerID uuid.UUID
-	Since     time.Time
-}
-
-// The runs that a slot's new owner must count as in the way.
-func (q *Queries) PendingBegun(ctx context.Context, slots []int16) ([]PendingBegunRow, error) {
-	rows, err := q.db.Query(ctx, pendingBegun, slots)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []PendingBegunRow
-	for rows.Next() {
-		var i PendingBegunRow
-		if err := rows.Scan(&i.ID, &i.TriggerID, &i.Since); err != nil {
-			return nil, err
-		}
-		items = append(items, i)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
-}
-
-const pendingCancel = `-- name: PendingCancel :exec
-WITH gone AS (DELETE FROM pending p WHERE p.trigger_id = $3 AND p.node_id IS NULL RETURNING p.id, p.trigger_id, p.occurrence, p.due_at, p.expires_at, p.ready_at, p.node_id, p.running_since, p.parked_on, p.slot, p.project_id, p.attempts)
-INSERT INTO runs (id, trigger_id, workflow_id, scheduled_at, finished_at, project_id, state, error, attempts)
-SELECT id, trigger_id, $1::uuid, due_at, now(), project_id, 'cancelled', $2::text,
-       convert_to(attempts::text, 'UTF8')
-FROM gone WHERE due_at <= now()
-`
-
-// Removes a deleted trigger's unclaimed runs, and logs those that had come due.
-func (q *Queries) PendingCancel(ctx context.Context, workflowID *uuid.UUID, error string, triggerID uuid.UUID) error {
-	_, err := q.db.Exec(ctx, pendingCancel, workflowID, error, triggerID)
-	return err
-}
-
-const pendingClaim = `-- name: PendingClaim :many
-WITH fence AS (SELECT FROM nodes n WHERE n.id = $1::bigint AND n.epoch = $7 FOR KEY SHARE)
-UPDATE pending SET node_id = $1::bigint
-WHERE id = ANY(ARRAY(
-    SELECT p.id FROM pending p
-    WHERE p.node_id IS NULL AND p.parked_on IS NULL AND p.slot = ANY($2::smallint[])
-      AND (p.ready_at, p.id) >= ($3::timestamptz, $4::uuid) AND p.ready_at <= $5
-      AND EXISTS (SELECT FROM fence)
-    ORDER BY p.ready_at, p.id LIMIT $6 FOR UPDATE SKIP LOCKED
-))
-RETURNING id, trigger_id, project_id, due_at, ready_at, attempts
-`
-
-type PendingClaimParams struct {
-	NodeID    int64
-	Slots     []int16
-	ReadyFrom time.Time
-	FromID    uuid.UUID
-	ReadyBy   time.Time
-	MaxRows   int32
-	Epoch     int64
-}
-
-type PendingClaimRow struct {
-	ID        uuid.UUID
-	TriggerID uuid.UUID
-	ProjectID string
-	DueAt     time.Time
-	ReadyAt   time.Time
-	Attempts  []byte
-}
-
-func (q *Queries) PendingClaim(ctx context.Context, arg PendingClaimParams) ([]PendingClaimRow, error) {
-	rows, err := q.db.Query(ctx, pendingClaim,
-		arg.NodeID,
-		arg.Slots,
-		arg.ReadyFrom,
-		arg.FromID,
-		arg.ReadyBy,
-		arg.MaxRows,
-		arg.Epoch,
-	)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []PendingClaimRow
-	for rows.Next() {
-		var i PendingClaimRow
-		if err := rows.Scan(
-			&i.ID,
-			&i.TriggerID,
-			&i.ProjectID,
-			&i.DueAt,
-			&i.ReadyAt,
-			&i.Attempts,
-		); err != nil {
-			return nil, err
-		}
-		items = append(items, i)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
-}
-
-const pendingClaimParked = `-- name: PendingClaimParked :many
-WITH fence AS (SELECT FROM nodes n WHERE n.id = $1::bigint AND n.epoch = $5 FOR KEY SHARE)
-UPDATE pending SET node_id = $1::bigint, parked_on = NULL
-WHERE id = ANY(ARRAY(
-    SELECT p.id FROM pending p
-    WHERE p.parked_on = $2::uuid AND p.slot = ANY($3::smallint[]) AND EXISTS (SELECT FROM fence)
-    ORDER BY p.ready_at, p.id LIMIT $4 FOR UPDATE
-))
-RETURNING id, trigger_id, project_id, due_at, ready_at, attempts
-`
-
-type PendingClaimParkedParams struct {
-	NodeID   int64
-	ParkedOn uuid.UUID
-	Slots    []int16
-	MaxRows  int32
-	Epoch    int64
-}
-
-type PendingClaimParkedRow struct {
-	ID        uuid.UUID
-	TriggerID uuid.UUID
-	ProjectID string
-	DueAt     time.Time
-	ReadyAt   time.Time
-	Attempts  []byte
-}
-
-func (q *Queries) PendingClaimParked(ctx context.Context, arg PendingClaimParkedParams) ([]PendingClaimParkedRow, error) {
-	rows, err := q.db.Query(ctx, pendingClaimParked,
-		arg.NodeID,
-		arg.ParkedOn,
-		arg.Slots,
-		arg.MaxRows,
-		arg.Epoch,
-	)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []PendingClaimParkedRow
-	for rows.Next() {
-		var i PendingClaimParkedRow
-		if err := rows.Scan(
-			&i.ID,
-			&i.TriggerID,
-			&i.ProjectID,
-			&i.DueAt,
-			&i.ReadyAt,
-			&i.Attempts,
-		); err != nil {
-			return nil, err
-		}
-		items = append(items, i)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
-}
-
-const pendingDefer = `-- name: PendingDefer :exec
-WITH fence AS (SELECT FROM nodes n WHERE n.id = $2::bigint FOR KEY SHARE)
-UPDATE pending p
-SET node_id = NULL, running_since = NULL, attempts = given.attempts::jsonb, ready_at = greatest(given.ready_at, now())
-FROM (
-    SELECT unnest($1::uuid[]) AS id, unnest($3::text[]) AS attempts, unnest($4::timestamptz[]) AS ready_at
-) given
-WHERE p.id = ANY($1::uuid[]) AND p.id = given.id AND p.node_id = $2::bigint AND EXISTS (SELECT FROM fence)
-  AND coalesce(jsonb_array_length(p.attempts), 0) < jsonb_array_length(given.attempts::jsonb)
-`
-
-type PendingDeferParams struct {
-	Ids      []uuid.UUID
-	NodeID   int64
-	Attempts []string
-	ReadyAts []time.Time
-}
-
-// Gives runs back until their next attempt. The count of attempts makes it safe to send
-// twice, although the run may have been claimed again in between.
-func (q *Queries) PendingDefer(ctx context.Context, arg PendingDeferParams) error {
-	_, err := q.db.Exec(ctx, pendingDefer,
-		arg.Ids,
-		arg.NodeID,
-		arg.Attempts,
-		arg.ReadyAts,
-	)
-	return err
-}
-
-const pendingEarliest = `-- name: PendingEarliest :many
-
-SELECT ready_at FROM pending
-WHERE node_id IS NULL AND parked_on IS NULL AND slot = ANY($1::smallint[])
-  AND (ready_at, id) >= ($2::timestamptz, $3::uuid) AND ready_at <= $4
-ORDER BY ready_at LIMIT 1
-`
-
-type PendingEarliestParams struct {
-	Slots     []int16
-	ReadyFrom time.Time
-	FromID    uuid.UUID
-	ReadyBy   time.Time
-}
-
-// The size of pending swings too fast for its statistics. So sets are matched with
-// "= ANY(ARRAY(...))" and "(x IN (...)) IS TRUE", which become look-ups by key and by hash
-// whatever the estimates, where a join could become quadratic.
-func (q *Queries) PendingEarliest(ctx context.Context, arg PendingEarliestParams) ([]time.Time, error) {
-	rows, err := q.db.Query(ctx, pendingEarliest,
-		arg.Slots,
-		arg.ReadyFrom,
-		arg.FromID,
-		arg.ReadyBy,
-	)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []time.Time
-	for rows.Next() {
-		var ready_at time.Time
-		if err := rows.Scan(&ready_at); err != nil {
-			return nil, err
-		}
-		items = append(items, ready_at)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
-}
-
-const pendingExpire = `-- name: PendingExpire :exec
-WITH gone AS (
-    DELETE FROM pending p USING slots s
-    WHERE p.trigger_id = ANY($2::uuid[]) AND s.slot = p.slot
-      AND p.node_id IS NULL AND p.attempts IS NULL AND p.due_at > s.served_until AND p.expires_at < now()
-    RETURNING p.id, p.trigger_id, p.project_id, p.due_at
+WITH given AS (
+    SELECT g.id, g.trigger_id, g.trigger_version, g.workflow_version, g.due_at, g.slot, g.kind, g.project_id, g.data, g.started_by, g.key_hash, g.data_hash, ((g.trigger_id, g.trigger_version, g.workflow_version) IN (
+        SELECT t.id, t.version, (SELECT w.version FROM workflows w WHERE w.id = t.workflow_id)
+        FROM triggers t WHERE t.id = ANY($1::uuid[])
+    )) IS TRUE AS current
+    FROM (
+        SELECT unnest($2::uuid[]) AS id, unnest($1::uuid[]) AS trigger_id,
+               unnest($3::bigint[]) AS trigger_version, unnest($4::bigint[]) AS workflow_version,
+               unnest($5::timestamptz[]) AS due_at, unnest($6::smallint[]) AS slot, unnest($7::smallint[]) AS kind,
+               unnest($8::text[]) AS project_id, unnest($9::bytea[]) AS data, unnest($10::uuid[]) AS started_by,
+               unnest($11::bytea[]) AS key_hash, unnest($12::bytea[]) AS data_hash
+    ) g
+), keyed AS (
+    INSERT INTO event_keys (trigger_id, run_id, key_hash, data_hash)
+    SELECT trigger_id, id, key_hash, data_hash FROM given WHERE current AND key_hash IS NOT NULL
+    ORDER BY trigger_id, key_hash, id
+    ON CONFLICT DO NOTHING
+    RETURNING run_id
+), queued AS (
+    INSERT INTO pending (id, trigger_id, due_at, ready_at, slot, kind, project_id, data, started_by)
+    SELECT id, trigger_id, due_at, now(), slot, kind, project_id, data, started_by
+    FROM given WHERE current AND (key_hash IS NULL OR id IN (SELECT run_id FROM keyed))
 )
-INSERT INTO runs (id, trigger_id, workflow_id, scheduled_at, finished_at, count, project_id, state, error)
-SELECT (array_agg(gone.id ORDER BY gone.id))[1], gone.trigger_id,
-       (SELECT t.workflow_id FROM triggers t WHERE t.id = gone.trigger_id),
-       min(gone.due_at), now(), count(*), gone.project_id, 'missed', $1::text
-FROM gone GROUP BY gone.trigger_id, gone.project_id
+SELECT id::uuid, current::boolean FROM given WHERE NOT (current AND (key_hash IS NULL OR id IN (SELECT run_id FROM keyed)))
 `
 
-// Logs as missed the too-late runs that a rewind leaves, because an edit during the downtime
-// put them under their cursor's floor.
-func (q *Queries) PendingExpire(ctx context.Context, error string, triggerIds []uuid.UUID) error {
-	_, err := q.db.Exec(ctx, pendingExpire, error, triggerIds)
-	return err
+type PendingInsertParams struct {
+	TriggerIds       []uuid.UUID
+	Ids              []uuid.UUID
+	TriggerVersions  []int64
+	WorkflowVersions []int64
+	DueAts           []time.Time
+	Slots            []int16
+	Kinds            []int16
+	ProjectIds       []string
+	Datas            [][]byte
+	StartedBys       []uuid.UUID
+	KeyHashes        [][]byte
+	DataHashes       [][]byte
+}
+
+type PendingInsertRow struct {
+	ID      uuid.UUID
+	Current bool
+}
+
+// How the API adds to pending, and reads it.
+// Queues runs whose trigger and workflow still have the versions that they were checked
+// against, and whose key, if any, is new. It returns the others, and which of the two was amiss.
+// Keys go in in order, so that two statements cannot deadlock.
+func (q *Queries) PendingInsert(ctx context.Context, arg PendingInsertParams) ([]PendingInsertRow, error) {
+	rows, err := q.db.Query(ctx, pendingInsert,
+		arg.TriggerIds,
+		arg.Ids,
+		arg.TriggerVersions,
+		arg.WorkflowVersions,
+		arg.DueAts,
+		arg.Slots,
+		arg.Kinds,
+		arg.ProjectIds,
+		arg.Datas,
+		arg.StartedBys,
+		arg.KeyHashes,
+		arg.DataHashes,
+	)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []PendingInsertRow
+	for rows.Next() {
+		var i PendingInsertRow
+		if err := rows.Scan(&i.ID, &i.Current); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
 }
 
 const pendingList = `-- name: PendingList :many
-SELECT p.id, p.trigger_id, p.project_id, p.due_at, p.ready_at, p.running_since, p.attempts, t.workflow_id, n.name AS worker
+SELECT p.id, p.trigger_id, p.project_id, p.due_at, p.ready_at, p.running_since, p.awaiting, p.attempts, p.started_by,
+       p.event_id, p.data, t.workflow_id, n.name AS worker
 FROM pending p
 LEFT JOIN triggers t ON t.id = p.trigger_id
 LEFT JOIN nodes n ON n.id = p.node_id
@@ -337,9 +124,10 @@ WHERE p.id >= $1 AND p.id < $2
   AND ($3::text = '' OR p.project_id = $3)
   AND ($4::uuid IS NULL OR p.trigger_id = $4)
   AND ($5::uuid IS NULL OR t.workflow_id = $5)
-  AND ($6::text = '' OR $6 = CASE
-      WHEN p.running_since IS NOT NULL THEN 'running' WHEN p.attempts IS NOT NULL THEN 'retrying' ELSE 'scheduled' END)
-ORDER BY p.id DESC LIMIT $7
+  AND ($6::uuid IS NULL OR p.started_by = $6)
+  AND ($7::text = '' OR $7 = CASE
+      WHEN p.running_since IS NOT NULL OR p.awaiting THEN 'running' WHEN p.attempts IS NOT NULL THEN 'retrying' ELSE 'scheduled' END)
+ORDER BY p.id DESC LIMIT $8
 `
 
 type PendingListParams struct {
@@ -348,6 +136,7 @@ type PendingListParams struct {
 	ProjectID  string
 	TriggerID  *uuid.UUID
 	WorkflowID *uuid.UUID
+	StartedBy  *uuid.UUID
 	State      string
 	MaxRows    int32
 }
@@ -359,7 +148,11 @@ type PendingListRow struct {
 	DueAt        time.Time
 	ReadyAt      time.Time
 	RunningSince *time.Time
+	Awaiting     bool
 	Attempts     []byte
+	StartedBy    *uuid.UUID
+	EventID      *string
+	Data         []byte
 	WorkflowID   *uuid.UUID
 	Worker       *string
 }
@@ -371,6 +164,7 @@ func (q *Queries) PendingList(ctx context.Context, arg PendingListParams) ([]Pen
 		arg.ProjectID,
 		arg.TriggerID,
 		arg.WorkflowID,
+		arg.StartedBy,
 		arg.State,
 		arg.MaxRows,
 	)
@@ -388,7 +182,11 @@ func (q *Queries) PendingList(ctx context.Context, arg PendingListParams) ([]Pen
 			&i.DueAt,
 			&i.ReadyAt,
 			&i.RunningSince,
+			&i.Awaiting,
 			&i.Attempts,
+			&i.StartedBy,
+			&i.EventID,
+			&i.Data,
 			&i.WorkflowID,
 			&i.Worker,
 		); err != nil {
@@ -402,200 +200,25 @@ func (q *Queries) PendingList(ctx context.Context, arg PendingListParams) ([]Pen
 	return items, nil
 }
 
-const pendingMarkRunning = `-- name: PendingMarkRunning :exec
-WITH fence AS (SELECT FROM nodes n WHERE n.id = $3::bigint FOR KEY SHARE)
-UPDATE pending SET running_since = ($1::timestamptz[])[array_position($2::uuid[], id)]
-WHERE id = ANY($2::uuid[]) AND node_id = $3::bigint AND EXISTS (SELECT FROM fence)
-`
-
-func (q *Queries) PendingMarkRunning(ctx context.Context, sinces []time.Time, ids []uuid.UUID, nodeID int64) error {
-	_, err := q.db.Exec(ctx, pendingMarkRunning, sinces, ids, nodeID)
-	return err
-}
-
-const pendingOrphan = `-- name: PendingOrphan :exec
-UPDATE pending
-SET node_id = NULL, running_since = NULL,
-    attempts = CASE WHEN running_since IS NULL THEN attempts ELSE coalesce(attempts, '[]') || jsonb_build_object(
-        'worker', $1::text, 'interrupted', true, 'error', 'the worker stopped during the attempt',
-        'startedAt', to_char(running_since AT TIME ZONE 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS.MS"Z"')
-    ) END
-WHERE node_id = $2::bigint
-`
-
-// Frees the claims of a node that is gone, and records the attempts that it had under way.
-func (q *Queries) PendingOrphan(ctx context.Context, worker string, nodeID int64) error {
-	_, err := q.db.Exec(ctx, pendingOrphan, worker, nodeID)
-	return err
-}
-
-const pendingPark = `-- name: PendingPark :exec
-WITH fence AS (SELECT FROM nodes n WHERE n.id = $3::bigint AND n.epoch = $4 FOR KEY SHARE)
-UPDATE pending SET node_id = NULL, parked_on = $1::uuid
-WHERE id = ANY($2::uuid[]) AND node_id = $3::bigint AND EXISTS (SELECT FROM fence)
-`
-
-type PendingParkParams struct {
-	ParkedOn uuid.UUID
-	Ids      []uuid.UUID
-	NodeID   int64
-	Epoch    int64
-}
-
-func (q *Queries) PendingPark(ctx context.Context, arg PendingParkParams) error {
-	_, err := q.db.Exec(ctx, pendingPark,
-		arg.ParkedOn,
-		arg.Ids,
-		arg.NodeID,
-		arg.Epoch,
-	)
-	return err
-}
-
-const pendingParkedOn = `-- name: PendingParkedOn :many
-SELECT DISTINCT parked_on::uuid FROM pending WHERE parked_on IS NOT NULL AND slot = ANY($1::smallint[])
-`
-
-func (q *Queries) PendingParkedOn(ctx context.Context, slots []int16) ([]uuid.UUID, error) {
-	rows, err := q.db.Query(ctx, pendingParkedOn, slots)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []uuid.UUID
-	for rows.Next() {
-		var parked_on uuid.UUID
-		if err := rows.Scan(&parked_on); err != nil {
-			return nil, err
-		}
-		items = append(items, parked_on)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
-}
-
-const pendingSettle = `-- name: PendingSettle :exec
-WITH fence AS (
-    SELECT FROM nodes n WHERE n.id = $13::bigint FOR KEY SHARE
-), gone AS (
-    DELETE FROM pending p
-    WHERE p.id = ANY($1::uuid[]) AND p.node_id = $13::bigint AND EXISTS (SELECT FROM fence)
-    RETURNING p.id
-), dead AS (
-    INSERT INTO dead_letters (id, run_id, trigger_id, workflow_id, created_at, project_id, error, event)
-    SELECT d.id, d.run_id, d.trigger_id, nullif(d.workflow_id, '00000000-0000-0000-0000-000000000000'),
-           d.created_at, d.project_id, d.error, d.event
-    FROM (
-        SELECT unnest($14::uuid[]) AS id, unnest($15::uuid[]) AS run_id,
-               unnest($16::uuid[]) AS trigger_id, unnest($17::uuid[]) AS workflow_id,
-               unnest($18::timestamptz[]) AS created_at, unnest($19::text[]) AS project_id,
-               unnest($20::text[]) AS error, unnest($21::bytea[]) AS event
-    ) d
-    WHERE (d.run_id IN (SELECT id FROM gone)) IS TRUE
-)
-INSERT INTO runs (id, trigger_id, workflow_id, scheduled_at, finished_at, output_cut, project_id, state, error, attempts, input, output)
-SELECT r.id, r.trigger_id, nullif(r.workflow_id, '00000000-0000-0000-0000-000000000000'), r.scheduled_at, r.finished_at,
-       r.output_cut, r.project_id, r.state, r.error, r.attempts, r.input, r.output
+const pendingOfTrigger = `-- name: PendingOfTrigger :one
+SELECT count(*) FILTER (WHERE NOT running) AS waiting, count(*) FILTER (WHERE running) AS running,
+       coalesce(min(id::text) FILTER (WHERE running OR attempts IS NOT NULL), '')::text AS begun
 FROM (
-    SELECT unnest($1::uuid[]) AS id, unnest($2::uuid[]) AS trigger_id, unnest($3::uuid[]) AS workflow_id,
-           unnest($4::timestamptz[]) AS scheduled_at, unnest($5::timestamptz[]) AS finished_at,
-           unnest($6::boolean[]) AS output_cut, unnest($7::text[]) AS project_id,
-           unnest($8::text[]) AS state, unnest($9::text[]) AS error, unnest($10::bytea[]) AS attempts,
-           unnest($11::bytea[]) AS input, unnest($12::bytea[]) AS output
-) r
-WHERE (r.id IN (SELECT id FROM gone)) IS TRUE
+    SELECT id, attempts, running_since IS NOT NULL OR awaiting AS running FROM pending
+    WHERE trigger_id = $1 AND due_at <= now() ORDER BY id LIMIT $2
+) p
 `
 
-type PendingSettleParams struct {
-	Ids             []uuid.UUID
-	TriggerIds      []uuid.UUID
-	WorkflowIds     []uuid.UUID
-	ScheduledAts    []time.Time
-	FinishedAts     []time.Time
-	OutputCuts      []bool
-	ProjectIds      []string
-	States          []string
-	Errors          []string
-	Attempts        [][]byte
-	Inputs          [][]byte
-	Outputs         [][]byte
-	NodeID          int64
-	DeadIds         []uuid.UUID
-	DeadRunIds      []uuid.UUID
-	DeadTriggerIds  []uuid.UUID
-	DeadWorkflowIds []uuid.UUID
-	DeadCreatedAts  []time.Time
-	DeadProjectIds  []string
-	DeadErrors      []string
-	DeadEvents      [][]byte
+type PendingOfTriggerRow struct {
+	Waiting int64
+	Running int64
+	Begun   string
 }
 
-// Moves finished runs to the log, and their failed events to the dead letters. Only a run
-// that is still pending is logged, so this too is safe to send twice.
-func (q *Queries) PendingSettle(ctx context.Context, arg PendingSettleParams) error {
-	_, err := q.db.Exec(ctx, pendingSettle,
-		arg.Ids,
-		arg.TriggerIds,
-		arg.WorkflowIds,
-		arg.ScheduledAts,
-		arg.FinishedAts,
-		arg.OutputCuts,
-		arg.ProjectIds,
-		arg.States,
-		arg.Errors,
-		arg.Attempts,
-		arg.Inputs,
-		arg.Outputs,
-		arg.NodeID,
-		arg.DeadIds,
-		arg.DeadRunIds,
-		arg.DeadTriggerIds,
-		arg.DeadWorkflowIds,
-		arg.DeadCreatedAts,
-		arg.DeadProjectIds,
-		arg.DeadErrors,
-		arg.DeadEvents,
-	)
-	return err
-}
-
-const pendingWake = `-- name: PendingWake :exec
-NOTIFY belfry_wake
-`
-
-func (q *Queries) PendingWake(ctx context.Context) error {
-	_, err := q.db.Exec(ctx, pendingWake)
-	return err
-}
-
-const pendingWhereabouts = `-- name: PendingWhereabouts :many
-SELECT id, (node_id IS NOT NULL)::boolean AS claimed, ready_at FROM pending WHERE id = ANY($1::uuid[])
-`
-
-type PendingWhereaboutsRow struct {
-	ID      uuid.UUID
-	Claimed bool
-	ReadyAt time.Time
-}
-
-func (q *Queries) PendingWhereabouts(ctx context.Context, ids []uuid.UUID) ([]PendingWhereaboutsRow, error) {
-	rows, err := q.db.Query(ctx, pendingWhereabouts, ids)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []PendingWhereaboutsRow
-	for rows.Next() {
-		var i PendingWhereaboutsRow
-		if err := rows.Scan(&i.ID, &i.Claimed, &i.ReadyAt); err != nil {
-			return nil, err
-		}
-		items = append(items, i)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
+// Counts a trigger's first unfinished runs, and names the oldest that has begun.
+func (q *Queries) PendingOfTrigger(ctx context.Context, triggerID uuid.UUID, maxRows int32) (PendingOfTriggerRow, error) {
+	row := q.db.QueryRow(ctx, pendingOfTrigger, triggerID, maxRows)
+	var i PendingOfTriggerRow
+	err := row.Scan(&i.Waiting, &i.Running, &i.Begun)
+	return i, err
 }

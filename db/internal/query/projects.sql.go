@@ -10,29 +10,68 @@ import (
 )
 
 const projectGet = `-- name: ProjectGet :one
-SELECT id, name, created_at FROM projects WHERE id = $1
+SELECT id, name, created_at, min_interval_seconds FROM projects WHERE id = $1
 `
 
 func (q *Queries) ProjectGet(ctx context.Context, id string) (Project, error) {
 	row := q.db.QueryRow(ctx, projectGet, id)
 	var i Project
-	err := row.Scan(&i.ID, &i.Name, &i.CreatedAt)
+	err := row.Scan(
+		&i.ID,
+		&i.Name,
+		&i.CreatedAt,
+		&i.MinIntervalSeconds,
+	)
 	return i, err
 }
 
 const projectInsert = `-- name: ProjectInsert :one
-INSERT INTO projects (id, name) VALUES ($1, $2) RETURNING id, name, created_at
+INSERT INTO projects (id, name, min_interval_seconds) VALUES ($1, $2, $3) RETURNING id, name, created_at, min_interval_seconds
 `
 
-func (q *Queries) ProjectInsert(ctx context.Context, iD string, name string) (Project, error) {
-	row := q.db.QueryRow(ctx, projectInsert, iD, name)
+func (q *Queries) ProjectInsert(ctx context.Context, iD string, name string, minIntervalSeconds int32) (Project, error) {
+	row := q.db.QueryRow(ctx, projectInsert, iD, name, minIntervalSeconds)
 	var i Project
-	err := row.Scan(&i.ID, &i.Name, &i.CreatedAt)
+	err := row.Scan(
+		&i.ID,
+		&i.Name,
+		&i.CreatedAt,
+		&i.MinIntervalSeconds,
+	)
 	return i, err
 }
 
+const projectIntervals = `-- name: ProjectIntervals :many
+SELECT id, min_interval_seconds FROM projects WHERE id = ANY($1::text[])
+`
+
+type ProjectIntervalsRow struct {
+	ID                 string
+	MinIntervalSeconds int32
+}
+
+func (q *Queries) ProjectIntervals(ctx context.Context, ids []string) ([]ProjectIntervalsRow, error) {
+	rows, err := q.db.Query(ctx, projectIntervals, ids)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []ProjectIntervalsRow
+	for rows.Next() {
+		var i ProjectIntervalsRow
+		if err := rows.Scan(&i.ID, &i.MinIntervalSeconds); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const projectList = `-- name: ProjectList :many
-SELECT id, name, created_at FROM projects
+SELECT id, name, created_at, min_interval_seconds FROM projects
 WHERE id > $1::text AND ($2::text = '' OR id = $2)
 ORDER BY id LIMIT $3
 `
@@ -46,7 +85,12 @@ func (q *Queries) ProjectList(ctx context.Context, after string, onlyID string, 
 	var items []Project
 	for rows.Next() {
 		var i Project
-		if err := rows.Scan(&i.ID, &i.Name, &i.CreatedAt); err != nil {
+		if err := rows.Scan(
+			&i.ID,
+			&i.Name,
+			&i.CreatedAt,
+			&i.MinIntervalSeconds,
+		); err != nil {
 			return nil, err
 		}
 		items = append(items, i)
@@ -57,13 +101,18 @@ func (q *Queries) ProjectList(ctx context.Context, after string, onlyID string, 
 	return items, nil
 }
 
-const projectRename = `-- name: ProjectRename :one
-UPDATE projects SET name = $1 WHERE id = $2 RETURNING id, name, created_at
+const projectUpdate = `-- name: ProjectUpdate :one
+UPDATE projects SET name = $1, min_interval_seconds = $2 WHERE id = $3 RETURNING id, name, created_at, min_interval_seconds
 `
 
-func (q *Queries) ProjectRename(ctx context.Context, name string, iD string) (Project, error) {
-	row := q.db.QueryRow(ctx, projectRename, name, iD)
+func (q *Queries) ProjectUpdate(ctx context.Context, name string, minIntervalSeconds int32, iD string) (Project, error) {
+	row := q.db.QueryRow(ctx, projectUpdate, name, minIntervalSeconds, iD)
 	var i Project
-	err := row.Scan(&i.ID, &i.Name, &i.CreatedAt)
+	err := row.Scan(
+		&i.ID,
+		&i.Name,
+		&i.CreatedAt,
+		&i.MinIntervalSeconds,
+	)
 	return i, err
 }

@@ -25,7 +25,7 @@ func (q *Queries) OldestSnapshot(ctx context.Context) (time.Duration, error) {
 }
 
 const runGet = `-- name: RunGet :one
-SELECT id, trigger_id, workflow_id, scheduled_at, finished_at, logged_at, count, output_cut, project_id, state, error, attempts, input, output FROM runs WHERE project_id = ANY(ARRAY(SELECT p.id FROM projects p)) AND runs.id = $1
+SELECT id, trigger_id, workflow_id, scheduled_at, finished_at, logged_at, count, output_cut, project_id, state, error, started_by, attempts, event_id, data, output FROM runs WHERE project_id = ANY(ARRAY(SELECT p.id FROM projects p)) AND runs.id = $1
 `
 
 func (q *Queries) RunGet(ctx context.Context, id uuid.UUID) (Run, error) {
@@ -43,21 +43,24 @@ func (q *Queries) RunGet(ctx context.Context, id uuid.UUID) (Run, error) {
 		&i.ProjectID,
 		&i.State,
 		&i.Error,
+		&i.StartedBy,
 		&i.Attempts,
-		&i.Input,
+		&i.EventID,
+		&i.Data,
 		&i.Output,
 	)
 	return i, err
 }
 
 const runList = `-- name: RunList :many
-SELECT id, trigger_id, workflow_id, scheduled_at, finished_at, logged_at, count, output_cut, project_id, state, error, attempts, input, output FROM runs
+SELECT id, trigger_id, workflow_id, scheduled_at, finished_at, logged_at, count, output_cut, project_id, state, error, started_by, attempts, event_id, data, output FROM runs
 WHERE id >= $1 AND id < $2
   AND ($3::text = '' OR project_id = $3)
   AND ($4::uuid IS NULL OR trigger_id = $4)
   AND ($5::uuid IS NULL OR workflow_id = $5)
-  AND ($6::text = '' OR state = $6)
-ORDER BY id DESC LIMIT $7
+  AND ($6::uuid IS NULL OR started_by = $6)
+  AND ($7::text = '' OR state = $7)
+ORDER BY id DESC LIMIT $8
 `
 
 type RunListParams struct {
@@ -66,6 +69,7 @@ type RunListParams struct {
 	ProjectID  string
 	TriggerID  *uuid.UUID
 	WorkflowID *uuid.UUID
+	StartedBy  *uuid.UUID
 	State      string
 	MaxRows    int32
 }
@@ -77,6 +81,7 @@ func (q *Queries) RunList(ctx context.Context, arg RunListParams) ([]Run, error)
 		arg.ProjectID,
 		arg.TriggerID,
 		arg.WorkflowID,
+		arg.StartedBy,
 		arg.State,
 		arg.MaxRows,
 	)
@@ -99,8 +104,10 @@ func (q *Queries) RunList(ctx context.Context, arg RunListParams) ([]Run, error)
 			&i.ProjectID,
 			&i.State,
 			&i.Error,
+			&i.StartedBy,
 			&i.Attempts,
-			&i.Input,
+			&i.EventID,
+			&i.Data,
 			&i.Output,
 		); err != nil {
 			return nil, err
@@ -111,6 +118,38 @@ func (q *Queries) RunList(ctx context.Context, arg RunListParams) ([]Run, error)
 		return nil, err
 	}
 	return items, nil
+}
+
+const runsCount = `-- name: RunsCount :one
+SELECT count(*) FROM (
+    SELECT FROM runs
+    WHERE trigger_id = $1 AND $2::text IN ('', project_id) AND id >= $3 AND id < $4
+      AND data IS NOT NULL AND ($5::text = '' OR state = $5)
+    LIMIT $6
+) r
+`
+
+type RunsCountParams struct {
+	TriggerID uuid.UUID
+	ProjectID string
+	FromID    uuid.UUID
+	BeforeID  uuid.UUID
+	State     string
+	MaxRows   int32
+}
+
+func (q *Queries) RunsCount(ctx context.Context, arg RunsCountParams) (int64, error) {
+	row := q.db.QueryRow(ctx, runsCount,
+		arg.TriggerID,
+		arg.ProjectID,
+		arg.FromID,
+		arg.BeforeID,
+		arg.State,
+		arg.MaxRows,
+	)
+	var count int64
+	err := row.Scan(&count)
+	return count, err
 }
 
 const runsExtend = `-- name: RunsExtend :exec
@@ -125,7 +164,7 @@ func (q *Queries) RunsExtend(ctx context.Context, width time.Duration) error {
 const runsLatest = `-- name: RunsLatest :many
 SELECT r.id, r.trigger_id, r.state, r.scheduled_at, r.finished_at, r.error
 FROM (SELECT unnest($1::uuid[]) AS id) t
-CROSS JOIN LATERAL (SELECT id, trigger_id, workflow_id, scheduled_at, finished_at, logged_at, count, output_cut, project_id, state, error, attempts, input, output FROM runs WHERE runs.trigger_id = t.id ORDER BY runs.id DESC LIMIT 1) r
+CROSS JOIN LATERAL (SELECT id, trigger_id, workflow_id, scheduled_at, finished_at, logged_at, count, output_cut, project_id, state, error, started_by, attempts, event_id, data, output FROM runs WHERE runs.trigger_id = t.id ORDER BY runs.id DESC LIMIT 1) r
 `
 
 type RunsLatestRow struct {
@@ -154,6 +193,138 @@ func (q *Queries) RunsLatest(ctx context.Context, triggerIds []uuid.UUID) ([]Run
 			&i.FinishedAt,
 			&i.Error,
 		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const runsRecent = `-- name: RunsRecent :many
+SELECT r.trigger_id, r.attempts
+FROM (SELECT unnest($1::uuid[]) AS id, unnest($2::timestamptz[]) AS since, unnest($3::integer[]) AS count) t
+CROSS JOIN LATERAL (
+    SELECT id, trigger_id, workflow_id, scheduled_at, finished_at, logged_at, count, output_cut, project_id, state, error, started_by, attempts, event_id, data, output FROM runs
+    WHERE runs.trigger_id = t.id AND runs.logged_at > t.since AND runs.state IN ('succeeded', 'failed', 'cancelled')
+    ORDER BY runs.id DESC LIMIT t.count
+) r
+`
+
+type RunsRecentRow struct {
+	TriggerID uuid.UUID
+	Attempts  []byte
+}
+
+// For each trigger, its latest runs that may have made an attempt and ended after a time.
+func (q *Queries) RunsRecent(ctx context.Context, triggerIds []uuid.UUID, sinces []time.Time, counts []int32) ([]RunsRecentRow, error) {
+	rows, err := q.db.Query(ctx, runsRecent, triggerIds, sinces, counts)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []RunsRecentRow
+	for rows.Next() {
+		var i RunsRecentRow
+		if err := rows.Scan(&i.TriggerID, &i.Attempts); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const runsRerun = `-- name: RunsRerun :execrows
+INSERT INTO pending (id, trigger_id, due_at, ready_at, slot, kind, project_id, event_id, data)
+SELECT given.id, given.trigger_id, r.scheduled_at, greatest(given.ready_at, now()), given.slot, $1::smallint, r.project_id,
+       coalesce(r.event_id, r.id::text), r.data
+FROM (
+    SELECT unnest($2::uuid[]) AS source_id, unnest($3::uuid[]) AS id, unnest($4::uuid[]) AS trigger_id,
+           unnest($5::timestamptz[]) AS ready_at, unnest($6::smallint[]) AS slot, unnest($7::text[]) AS project_id
+) given
+CROSS JOIN LATERAL (SELECT id, trigger_id, workflow_id, scheduled_at, finished_at, logged_at, count, output_cut, project_id, state, error, started_by, attempts, event_id, data, output FROM runs WHERE runs.project_id = given.project_id AND runs.id = given.source_id LIMIT 1) r
+`
+
+type RunsRerunParams struct {
+	Kind       int16
+	SourceIds  []uuid.UUID
+	Ids        []uuid.UUID
+	TriggerIds []uuid.UUID
+	ReadyAts   []time.Time
+	Slots      []int16
+	ProjectIds []string
+}
+
+func (q *Queries) RunsRerun(ctx context.Context, arg RunsRerunParams) (int64, error) {
+	result, err := q.db.Exec(ctx, runsRerun,
+		arg.Kind,
+		arg.SourceIds,
+		arg.Ids,
+		arg.TriggerIds,
+		arg.ReadyAts,
+		arg.Slots,
+		arg.ProjectIds,
+	)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected(), nil
+}
+
+const runsToRerun = `-- name: RunsToRerun :many
+SELECT DISTINCT ON (r.trigger_id, coalesce(r.event_id, r.id::text)) r.id, r.trigger_id, r.project_id
+FROM (
+    SELECT f.id, f.trigger_id, f.project_id, f.event_id FROM runs f
+    WHERE f.project_id = ANY(ARRAY(SELECT p.id FROM projects p WHERE $1::text IN ('', p.id)))
+      AND f.id >= $2 AND f.id < $3 AND f.data IS NOT NULL
+      AND ($4::uuid[] IS NULL OR f.id = ANY($4::uuid[]))
+      AND ($5::uuid IS NULL OR f.trigger_id = $5)
+      AND ($6::text = '' OR f.state = $6)
+    ORDER BY f.id LIMIT $7
+) r
+ORDER BY r.trigger_id, coalesce(r.event_id, r.id::text), r.id
+`
+
+type RunsToRerunParams struct {
+	ProjectID string
+	FromID    uuid.UUID
+	BeforeID  uuid.UUID
+	Ids       []uuid.UUID
+	TriggerID *uuid.UUID
+	State     string
+	MaxRows   int32
+}
+
+type RunsToRerunRow struct {
+	ID        uuid.UUID
+	TriggerID uuid.UUID
+	ProjectID string
+}
+
+// For each event in the chosen runs, the first run that has it whole.
+func (q *Queries) RunsToRerun(ctx context.Context, arg RunsToRerunParams) ([]RunsToRerunRow, error) {
+	rows, err := q.db.Query(ctx, runsToRerun,
+		arg.ProjectID,
+		arg.FromID,
+		arg.BeforeID,
+		arg.Ids,
+		arg.TriggerID,
+		arg.State,
+		arg.MaxRows,
+	)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []RunsToRerunRow
+	for rows.Next() {
+		var i RunsToRerunRow
+		if err := rows.Scan(&i.ID, &i.TriggerID, &i.ProjectID); err != nil {
 			return nil, err
 		}
 		items = append(items, i)

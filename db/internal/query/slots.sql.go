@@ -18,9 +18,7 @@ WITH fence AS (
 ), unclaimed AS (
     UPDATE pending p SET node_id = NULL
     WHERE p.node_id = $2::bigint AND p.slot = ANY($3::smallint[]) AND EXISTS (SELECT FROM fence)
-      AND (p.id, coalesce(jsonb_array_length(p.attempts), 0)) NOT IN (
-          SELECT unnest($5::uuid[]), unnest($6::integer[])
-      )
+      AND (p.id, p.turn) NOT IN (SELECT unnest($5::uuid[]), unnest($6::integer[]))
 )
 UPDATE slots SET node_id = NULL, served_until = $1
 WHERE slot = ANY(ARRAY(
@@ -31,12 +29,12 @@ WHERE slot = ANY(ARRAY(
 `
 
 type SlotsReleaseParams struct {
-	ServedUntil  time.Time
-	NodeID       int64
-	Slots        []int16
-	Epoch        int64
-	KeepIds      []uuid.UUID
-	KeepAttempts []int32
+	ServedUntil time.Time
+	NodeID      int64
+	Slots       []int16
+	Epoch       int64
+	KeepIds     []uuid.UUID
+	KeepTurns   []int32
 }
 
 // Gives up slots, and the claims in them except those to keep.
@@ -47,7 +45,7 @@ func (q *Queries) SlotsRelease(ctx context.Context, arg SlotsReleaseParams) erro
 		arg.Slots,
 		arg.Epoch,
 		arg.KeepIds,
-		arg.KeepAttempts,
+		arg.KeepTurns,
 	)
 	return err
 }

@@ -76,7 +76,8 @@ WITH given AS (
            unnest($6::boolean[]) AS active, unnest($7::timestamptz[]) AS created_at,
            unnest($8::text[]) AS rules, unnest($9::text[]) AS description,
            unnest($10::bytea[]) AS payload, unnest($11::smallint[]) AS slot,
-           unnest($12::timestamptz[]) AS next_at, unnest($13::timestamptz[]) AS plan_at
+           unnest($12::timestamptz[]) AS next_at, unnest($13::timestamptz[]) AS plan_at,
+           unnest($14::uuid[]) AS key_id, unnest($15::text[]) AS user_name
 ), made AS (
     INSERT INTO triggers (id, project_id, type, name, workflow_id, active, paused, version,
                           anchor, created_at, updated_at, rules, description, payload)
@@ -94,12 +95,16 @@ WITH given AS (
     SELECT r.id, r.trigger_id, r.occurrence, r.due_at, nullif(r.expires_at, '0001-01-01Z'),
            greatest(r.due_at, now()), r.slot, r.project_id
     FROM (
-        SELECT unnest($14::uuid[]) AS id, unnest($15::uuid[]) AS trigger_id,
-               unnest($16::timestamptz[]) AS occurrence, unnest($17::timestamptz[]) AS due_at,
-               unnest($18::timestamptz[]) AS expires_at,
-               unnest($19::smallint[]) AS slot, unnest($20::text[]) AS project_id
+        SELECT unnest($16::uuid[]) AS id, unnest($17::uuid[]) AS trigger_id,
+               unnest($18::timestamptz[]) AS occurrence, unnest($19::timestamptz[]) AS due_at,
+               unnest($20::timestamptz[]) AS expires_at,
+               unnest($21::smallint[]) AS slot, unnest($22::text[]) AS project_id
     ) r
     WHERE (r.trigger_id IN (SELECT id FROM made)) IS TRUE
+), audited AS (
+    INSERT INTO audit (id, key_id, project_id, user_name, action, subject_id, detail)
+    SELECT id, key_id, project_id, user_name, 'trigger.create', id::text, name
+    FROM given WHERE (id IN (SELECT id FROM made)) IS TRUE
 )
 SELECT id FROM made
 `
@@ -118,6 +123,8 @@ type TriggerInsertParams struct {
 	Slots          []int16
 	NextAts        []time.Time
 	PlanAts        []time.Time
+	KeyIds         []uuid.UUID
+	UserNames      []string
 	RunIds         []uuid.UUID
 	RunTriggerIds  []uuid.UUID
 	RunOccurrences []time.Time
@@ -128,7 +135,7 @@ type TriggerInsertParams struct {
 }
 
 // Arrays cannot carry NULL from Go here, so the zero time and the nil id stand for it.
-// Inserts triggers with their cursors and first runs, leaving out those whose name is taken.
+// Inserts triggers with their cursors, first runs and audit entries, leaving out those whose name is taken.
 // The rows go in by name, so that two batches with the same names cannot deadlock.
 func (q *Queries) TriggerInsert(ctx context.Context, arg TriggerInsertParams) ([]uuid.UUID, error) {
 	rows, err := q.db.Query(ctx, triggerInsert,
@@ -145,6 +152,8 @@ func (q *Queries) TriggerInsert(ctx context.Context, arg TriggerInsertParams) ([
 		arg.Slots,
 		arg.NextAts,
 		arg.PlanAts,
+		arg.KeyIds,
+		arg.UserNames,
 		arg.RunIds,
 		arg.RunTriggerIds,
 		arg.RunOccurrences,
