@@ -72,6 +72,8 @@ func (s *Service) Authenticate(ctx context.Context, secret string) (Caller, erro
 		return entry.(knownKey).caller, nil
 	}
 
+	ctx, cancel := s.node.Call(ctx)
+	defer cancel()
 	asked := time.Now()
 	key, err := s.store.FindKey(ctx, hash)
 	if errors.Is(err, db.ErrNotFound) {

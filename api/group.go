@@ -3,11 +3,18 @@ package api
 import (
 	"context"
 	"sync"
+	"time"
 
 	"github.com/belfry/belfry/internal/node"
 )
 
-const maxGroup = 256
+const (
+	maxGroup = 256
+	// After a write that busyGroup or more requests shared, the next starts no sooner than
+	// busyPace after it. A statement costs Postgres as much as some thirty of its rows.
+	busyGroup = 8
+	busyPace  = 4 * time.Millisecond
+)
 
 // group lets requests that come together share one write. A request that finds it idle does
 // not wait; those that come during a write make up the next.
@@ -42,11 +49,15 @@ func (g *group[T]) do(item T) {
 
 func (g *group[T]) drain() {
 	for b := g.next(); b != nil; b = g.next() {
+		began := time.Now()
 		// The write serves many requests, so none of their contexts may cancel it.
 		ctx, cancel := context.WithTimeout(context.Background(), node.CallTimeout)
 		g.flush(ctx, b.items)
 		cancel()
 		close(b.done)
+		if len(b.items) >= busyGroup && len(b.items) < maxGroup {
+			time.Sleep(busyPace - time.Since(began))
+		}
 	}
 }
 

@@ -83,10 +83,14 @@ func AddScheduleProblems(err error, problems *input.Problems) {
 	}
 }
 
-// Compact returns users' JSON without the space between its tokens, and otherwise as it is.
+// Compact returns JSON that package input read without the space between its tokens, and
+// otherwise as it is.
 func Compact(field string, data json.RawMessage, problems *input.Problems) json.RawMessage {
 	if len(data) == 0 {
 		return nil
+	}
+	if !bytes.ContainsAny(data, " \t\r\n") {
+		return data
 	}
 	compact := bytes.NewBuffer(make([]byte, 0, len(data)))
 	if err := json.Compact(compact, data); err != nil {

@@ -20,10 +20,6 @@ const (
 	// claimAhead is under trigger.EditGrace, so that no edit concerns a claimed run.
 	claimAhead = 900 * time.Millisecond
 	claimPage  = 2000
-	// After a claim of busyRuns or more, the next waits for busyPace, so that it shares its cost
-	// among more runs.
-	busyRuns = 8
-	busyPace = 10 * time.Millisecond
 	// lookBack is how far behind its place in the queue the feeder reads again, for rows that
 	// were slow to commit. The sweep finds any that were slower still.
 	lookBack   = time.Second
@@ -122,11 +118,8 @@ func (f *feeder) pass(ctx context.Context) (time.Duration, error) {
 		return 0, err
 	}
 	claimed, err := f.claim(ctx)
-	switch {
-	case more || claimed == claimPage:
+	if more || claimed == claimPage {
 		pause = 0
-	case claimed >= busyRuns:
-		loop.Sleep(ctx, busyPace)
 	}
 	return pause, err
 }

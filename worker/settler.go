@@ -17,10 +17,10 @@ const (
 	settleBytes = 4 << 20
 	// settlePace is the least time between two small batches. It is also how much longer a
 	// crash can repeat a finished attempt. The first result after a quiet spell does not wait.
-	settlePace = 20 * time.Millisecond
+	settlePace = 50 * time.Millisecond
 	// A rush is rushResults in one settlePace, or 5,000 a second. It holds the log back for at
 	// most rushPatience.
-	rushResults  = 100
+	rushResults  = 250
 	rushPatience = 750 * time.Millisecond
 	// maxUnsettled stops new starts until Postgres has caught up.
 	maxUnsettled = 48 << 20

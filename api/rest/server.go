@@ -3,7 +3,6 @@
 package rest
 
 import (
-	"context"
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
@@ -111,14 +110,12 @@ func (s *server) admit(ctx huma.Context, next func(huma.Context)) {
 	if !strings.EqualFold(scheme, "Bearer") {
 		key = ""
 	}
-	call, cancel := context.WithTimeout(ctx.Context(), node.CallTimeout)
-	defer cancel()
-	caller, err := s.service.Authenticate(call, strings.TrimSpace(key))
+	caller, err := s.service.Authenticate(ctx.Context(), strings.TrimSpace(key))
 	if err == nil {
 		err = checkURL(ctx.URL())
 	}
 	if err != nil {
-		p := s.problemOf(call, err)
+		p := s.problemOf(ctx.Context(), err)
 		_, w := humago.Unwrap(ctx)
 		p.setHeaders(w.Header())
 		ctx.SetStatus(p.Status)

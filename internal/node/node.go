@@ -145,7 +145,9 @@ func (n *Node) Hint(h db.Hint) {
 func (n *Node) WakeWorkers() { n.Hint(db.NewsHint) }
 
 func (n *Node) sendHints(ctx context.Context) {
-	for n.wake.Wait(ctx, time.Hour) {
+	// While hints keep coming the workers are awake anyway, so the pauses between them grow.
+	const shortest, longest = 2 * time.Millisecond, 32 * time.Millisecond
+	for pause := shortest; n.wake.Wait(ctx, time.Hour); {
 		n.hintMu.Lock()
 		hint := n.hint
 		n.hint = db.Hint{}
@@ -154,6 +156,10 @@ func (n *Node) sendHints(ctx context.Context) {
 		call, cancel := context.WithTimeout(ctx, time.Second)
 		_ = n.Store.SendHint(call, hint) // Workers also poll.
 		cancel()
-		loop.Sleep(ctx, 5*time.Millisecond)
+		if loop.Sleep(ctx, pause); len(n.wake) > 0 {
+			pause = min(2*pause, longest)
+		} else {
+			pause = shortest
+		}
 	}
 }
