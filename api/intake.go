@@ -45,7 +45,9 @@ type inlet struct {
 	// workflow and schema are nil if there is none.
 	workflow *trigger.Workflow
 	schema   *dataschema.Schema
-	room     *room
+	// badPayload is why the payload cannot stand in for data. The payload itself is not kept.
+	badPayload error
+	room       *room
 }
 
 // loadInlet reads a trigger that the caller may see.
@@ -55,7 +57,7 @@ func (s *Service) loadInlet(ctx context.Context, c Caller, id string) (*inlet, e
 		return nil, err
 	}
 	in := &inlet{Trigger: listed.Trigger, room: &room{}}
-	if in.WorkflowID == nil {
+	if in.Payload = nil; in.WorkflowID == nil {
 		return in, nil
 	}
 	workflow, err := s.store.Workflow(ctx, *in.WorkflowID)
@@ -63,7 +65,9 @@ func (s *Service) loadInlet(ctx context.Context, c Caller, id string) (*inlet, e
 		return nil, c.found("workflow", in.WorkflowID.String(), "", err)
 	}
 	if in.workflow = &workflow; workflow.InputSchema != nil {
-		in.schema, err = dataschema.Compile(workflow.InputSchema)
+		if in.schema, err = dataschema.Compile(workflow.InputSchema); err == nil && in.Type != trigger.TypeSchedule {
+			in.badPayload = in.schema.Check("data", listed.Payload).Err()
+		}
 	}
 	return in, err
 }
@@ -87,9 +91,7 @@ func (in *intake) inlet(ctx context.Context, c Caller, id string, outdated *inle
 	if len(in.inlets) >= maxInlets {
 		clear(in.inlets)
 	}
-	if len(found.Payload) <= 4<<10 {
-		in.inlets[found.ID] = found
-	}
+	in.inlets[found.ID] = found
 	return found, false, nil
 }
 
@@ -118,11 +120,8 @@ func (in *inlet) canRun() error {
 
 // checkData checks an event's data, or the payload that stands in for it, against the inputSchema.
 func (in *inlet) checkData(data json.RawMessage) error {
-	if in.schema == nil || data == nil && in.Type == trigger.TypeSchedule {
-		return nil
-	}
-	if data == nil {
-		data = in.Payload
+	if in.schema == nil || data == nil {
+		return in.badPayload
 	}
 	return in.schema.Check("data", data).Err()
 }

@@ -23,6 +23,9 @@ type Claim struct {
 	turn int32
 }
 
+// Returned reports whether a worker has had the run before, and may have started it.
+func (c Claim) Returned() bool { return c.turn > 0 }
+
 // Claimed is a pending run that belongs to one worker.
 type Claimed struct {
 	Claim
@@ -108,14 +111,20 @@ func (s *Store) EventData(ctx context.Context, runID uuid.UUID) (json.RawMessage
 	return data, wrap("load event", err)
 }
 
-// Ahead returns for each run the first of its trigger's earlier runs that are not finished.
-func (s *Store) Ahead(ctx context.Context, ids []uuid.UUID, limit int) (map[uuid.UUID][]uuid.UUID, error) {
+// Ahead is the earlier runs of a run's trigger that are not finished.
+type Ahead struct {
+	First uuid.UUID
+	Count int
+}
+
+// Ahead counts up to limit earlier runs for each run.
+func (s *Store) Ahead(ctx context.Context, ids []uuid.UUID, limit int) (map[uuid.UUID]Ahead, error) {
 	rows, err := s.q.PendingAhead(ctx, int32(limit), ids)
-	ahead := make(map[uuid.UUID][]uuid.UUID, len(rows))
+	ahead := make(map[uuid.UUID]Ahead, len(rows))
 	for _, row := range rows {
-		ahead[row.ID] = row.Ahead
+		ahead[row.ID] = Ahead{row.AheadFirst, int(row.Count)}
 	}
-	return ahead, wrap("list earlier runs", err)
+	return ahead, wrap("count earlier runs", err)
 }
 
 // Whereabouts is where a pending run is: with a worker, or in the queue at ReadyAt.

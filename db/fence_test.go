@@ -89,7 +89,9 @@ func (r *rig) nextPlan() []trigger.Plan {
 	return []trigger.Plan{must(unplanned.Trigger.Timeline()).Advance(unplanned.Cursor, then, then)}
 }
 
-func failure(run Claimed) []Result { return []Result{{Claim: run.Claim, State: trigger.Failed}} }
+func failure(run Claimed) []Result {
+	return []Result{{Claim: run.Claim, State: trigger.Failed, LetterID: uuid.New()}}
+}
 
 func TestOfRacingPlannersOneWins(t *testing.T) {
 	r := newRig(t)

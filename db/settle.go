@@ -23,6 +23,8 @@ type Result struct {
 	// At is when the run finished, or else when it is to be claimed again.
 	At    time.Time
 	Error string
+	// LetterID is for the dead letter of a failed run.
+	LetterID uuid.UUID
 	// Payload is the trigger's, if the workflow was given that as the event's data.
 	Payload   json.RawMessage
 	Output    []byte
@@ -81,7 +83,7 @@ func addFinished(p *query.PendingSettleParams, r *Result, attempts []byte) {
 	p.Outputs = append(p.Outputs, r.Output)
 	if r.State == trigger.Failed {
 		p.FailedIds = append(p.FailedIds, r.ID)
-		p.LetterIds = append(p.LetterIds, trigger.IDAt(r.At, uuid.Must(uuid.NewV7())))
+		p.LetterIds = append(p.LetterIds, r.LetterID)
 	}
 }
 

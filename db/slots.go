@@ -25,6 +25,8 @@ type News struct {
 	Lapsed bool
 	// Offered is true if there are slots for TakeSlots.
 	Offered bool
+	// WritingSince is when the oldest open write began. Runs that it adds are ready no earlier.
+	WritingSince time.Time
 }
 
 // News returns what has happened since an earlier snapshot, or since now if that is empty.

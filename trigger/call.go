@@ -29,6 +29,8 @@ type Outcome struct {
 	RetryAfter time.Duration
 	// Accepted is a 2xx under completion: callback. The work is not done yet.
 	Accepted bool
+	// Completed is true if the workflow had accepted the run, and this is its completion or time-out.
+	Completed bool
 	// Partial is true if the reply was a 207.
 	Partial bool
 }

@@ -16,12 +16,13 @@ const (
 	AllowAll       OverlapPolicy = "allow_all"
 )
 
-const maxBuffered = 1000
+// MaxBuffered is how many occurrences BufferAll lets wait.
+const MaxBuffered = 1000
 
 // Skips reports whether an overlapping occurrence is skipped, given how many others already
 // wait because they overlapped.
 func (p OverlapPolicy) Skips(buffered int) bool {
-	return p == Skip || p == BufferOne && buffered >= 1 || p == BufferAll && buffered >= maxBuffered
+	return p == Skip || p == BufferOne && buffered >= 1 || p == BufferAll && buffered >= MaxBuffered
 }
 
 // Stops reports whether an overlapping occurrence takes the place of the runs before it.

@@ -7,6 +7,8 @@ const (
 	MaxRetryAfter = time.Hour
 	// MaxInterruptions stops a run that takes down every worker that starts it.
 	MaxInterruptions = 10
+	// SuspectAfter is the number of interruptions from which a run may be their cause.
+	SuspectAfter = 3
 )
 
 // Retry says whether, and how soon, a run is tried again after the last of its attempts failed.

@@ -14,6 +14,8 @@ const (
 type Streak struct {
 	failures int
 	gap      time.Duration
+	// late is true if the workflow accepted the last run that failed. Then its accepting more shows nothing.
+	late bool
 	// NextProbe is when a holding trigger may try one run again.
 	NextProbe time.Time
 }
@@ -21,14 +23,18 @@ type Streak struct {
 // Holding reports whether only probes may go out.
 func (s Streak) Holding() bool { return s.failures >= HoldAfter }
 
-// After returns the streak after an attempt. probe says that it went out as one.
+// After returns the streak after an attempt's reply, or after its completion. probe says that the
+// attempt went out as one.
 func (s Streak) After(o *Outcome, probe bool, now time.Time) Streak {
-	if o.Error == "" || o.Final || o.Partial {
-		return Streak{}
-	}
-	s.failures++
 	switch {
-	case s.failures == HoldAfter:
+	case o.Accepted && s.late:
+	case o.Error == "" || o.Final || o.Partial:
+		return Streak{}
+	default:
+		s.failures, s.late = s.failures+1, o.Completed
+	}
+	switch {
+	case s.Holding() && s.gap == 0:
 		s.gap = firstProbeGap
 	case probe && s.Holding():
 		s.gap = min(2*s.gap, maxProbeGap)

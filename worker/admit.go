@@ -11,8 +11,17 @@ import (
 	"github.com/belfry/belfry/trigger"
 )
 
-// admit gives claimed runs to the engine. If mayPark, it gives back those that have no room.
-func (f *feeder) admit(ctx context.Context, claimed []db.Claimed, mayPark bool) error {
+// origin is which read a page of runs came from.
+type origin int
+
+const (
+	fromQueue origin = iota
+	fromParking
+	fromLaneBacklog
+)
+
+// admit gives claimed runs to the engine, and gives back those that it has no room for.
+func (f *feeder) admit(ctx context.Context, claimed []db.Claimed, from origin) error {
 	if len(claimed) == 0 {
 		return nil
 	}
@@ -20,12 +29,12 @@ func (f *feeder) admit(ctx context.Context, claimed []db.Claimed, mayPark bool) 
 	if err := f.load(ctx, unloaded, nil); err != nil {
 		return err
 	}
-	for workflowID, overflow := range f.engine.schedule(runs, mayPark) {
+	for workflowID, overflow := range f.engine.schedule(runs, from) {
 		if err := f.park(ctx, workflowID, overflow); err != nil {
 			return err
 		}
 	}
-	return nil
+	return f.doChores(ctx)
 }
 
 // definitions is what the feeder read for the engine.
@@ -165,20 +174,21 @@ func (e *engine) define(d *definitions) {
 func (e *engine) redefine(l *lane, t *db.Definition, starts []time.Time) {
 	l.trigger, l.loaded, l.streak = t, true, trigger.Streak{}
 	if l.join(nil); t == nil {
+		// The runs that these were waiting for may have been cancelled without a word.
+		for _, queue := range l.keys {
+			l.waiting = append(l.waiting, queue.followers...)
+		}
+		l.keys = nil
 		return
 	}
 	l.kind = t.Type
 	l.join(e.pools[t.WorkflowID])
-	if t.Rules.RateLimit != nil && len(l.starts) == 0 {
-		for _, b := range l.busy {
-			starts = append(starts, b.since)
+	for id, b := range l.busy.runs {
+		if starts = append(starts, b.since); !l.minds(b) {
+			e.clear(l, id)
 		}
+	}
+	if t.Rules.RateLimit != nil && len(l.starts) == 0 {
 		l.starts = slices.SortedFunc(slices.Values(starts), time.Time.Compare)
 	}
-	l.busy = slices.DeleteFunc(l.busy, func(b begun) bool {
-		if !l.minds(&b) {
-			delete(e.away, b.id)
-		}
-		return !l.minds(&b)
-	})
 }

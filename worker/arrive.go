@@ -19,7 +19,6 @@ func (e *engine) arrive(r *run, now time.Time) {
 	case r.Awaiting:
 		// Reading a completion calls no workflow, so nothing holds it up.
 		delete(e.away, r.ID)
-		delete(e.watched, r.ID)
 		e.begin(r, now)
 		e.attempts.Go(func() { e.work(nil, r) })
 	case len(r.Attempts) > 0:
@@ -51,12 +50,16 @@ func (e *engine) place(r *run, now time.Time) {
 	}
 
 	// A run that was due before the one in the way began is behind it, but does not overlap it.
-	r.overlapped = len(l.busy) > 0 && !r.Due.Before(l.busy[0].since) && e.overlaps(r)
+	var inTheWay begun
+	if e.overlaps(r) {
+		inTheWay, r.overlapped = l.busy.oldest()
+		r.overlapped = r.overlapped && !r.Due.Before(inTheWay.since)
+	}
 	policy := l.trigger.Rules.OverlapPolicy
 	switch {
 	case !r.overlapped:
 	case policy.Skips(l.buffered()):
-		e.skip(r, l.busy[0].id)
+		e.skip(r, inTheWay.id)
 		return
 	case policy.Stops():
 		e.supersede(r, policy)
@@ -100,7 +103,7 @@ func (e *engine) supersede(r *run, policy trigger.OverlapPolicy) {
 			e.stop(other, stop)
 		}
 	}
-	for _, b := range slices.Clone(l.busy) {
+	for _, b := range l.busy.runs {
 		if other := e.runs[b.id]; other != nil && other.lane == l {
 			e.stop(other, stop)
 			continue

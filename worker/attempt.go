@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -26,12 +27,18 @@ func (e *engine) attempt(r *run) (result db.Result, heard *trigger.Outcome) {
 	if r.Awaiting {
 		result.Attempts = slices.Clone(r.Attempts)
 		outcome := e.completion(r, trigger.Outcome{Error: "timed out: the run was not completed within the workflow's timeoutMs"})
+		outcome.Completed = true
 		return e.judge(r, result, &outcome), &outcome
+	}
+	if r.suspect() {
+		done, announceErr := e.announce(r)
+		defer done()
+		err = cmp.Or(err, announceErr)
 	}
 
 	record := trigger.Attempt{Worker: e.life.Name, StartedAt: trigger.Stamp(r.started)}
 	if err != nil || !e.life.Trusted() {
-		record.Interrupted, record.Error = true, "the worker could not read the run's data in time"
+		record.Interrupted, record.Error = true, "the worker could not reach Postgres in time to start the attempt"
 		result.State, result.Attempts, result.At = trigger.Retrying, append(r.Attempts, record), r.started.Add(time.Second)
 		return result, nil
 	}
@@ -52,6 +59,29 @@ func (e *engine) attempt(r *run) (result db.Result, heard *trigger.Outcome) {
 		outcome = e.completion(r, outcome)
 	}
 	return e.judge(r, result, &outcome), &outcome
+}
+
+// suspect reports whether a run may have killed an earlier worker. Only a handler shares the
+// worker's process.
+func (r *run) suspect() bool {
+	return !r.Awaiting && r.Returned() && r.workflow.Target.Type == trigger.TargetHandler
+}
+
+// announce marks a suspect as running before it is, so that even an instant crash is counted.
+// After several crashes suspects take turns, so that the next ones count against the culprit alone.
+func (e *engine) announce(r *run) (done func(), err error) {
+	done = func() {}
+	if trigger.Interruptions(r.Attempts) >= trigger.SuspectAfter {
+		select {
+		case e.alone <- struct{}{}:
+			done = func() { <-e.alone }
+		case <-r.ctx.Done():
+			return done, r.ctx.Err()
+		}
+	}
+	ctx, cancel := e.life.Call(e.ctx)
+	defer cancel()
+	return done, e.life.Store.MarkRunning(ctx, e.life.ID, []db.Mark{{RunID: r.ID, Since: r.started, OrderKey: r.OrderKey}})
 }
 
 // judge closes the last attempt with its outcome.

@@ -8,6 +8,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/belfry/belfry/db"
+	"github.com/belfry/belfry/trigger"
 )
 
 // What does not fit in memory stays in Postgres, in one of two ways. A trigger with many runs
@@ -21,6 +22,9 @@ const (
 )
 
 func (e *engine) capacity(l *lane) int {
+	if l.shut() {
+		return 0
+	}
 	if e.bytes < tightAbove || l.trigger == nil {
 		return laneCapacity
 	}
@@ -31,25 +35,52 @@ func (e *engine) capacity(l *lane) int {
 func (e *engine) fallBehind(l *lane) { l.behind, e.behind[l] = true, struct{}{} }
 
 // schedule sets the runs' timers, and returns those to park instead, by workflow.
-func (e *engine) schedule(runs []*run, mayPark bool) map[uuid.UUID][]*run {
+func (e *engine) schedule(runs []*run, from origin) map[uuid.UUID][]*run {
 	e.mu.Lock()
 	defer e.mu.Unlock()
+	if from != fromLaneBacklog {
+		e.shed(runs)
+	}
 	park := map[uuid.UUID][]*run{}
 	for _, r := range runs {
 		// Once some are parked, the later ones queue behind them.
-		l, p := r.lane, r.lane.pool
-		switch {
+		switch p := r.lane.pool; {
 		case r.gone:
-		case mayPark && p != nil && (p.parked || p.load() >= poolCapacity) && len(r.Attempts) == 0 && l.find(r.ID) == nil:
+		case from == fromQueue && p != nil && (p.parked || p.load() >= poolCapacity) && r.fresh():
 			p.parked, park[p.id] = true, append(park[p.id], r)
 		default:
-			if e.setTimer(r); l.held >= e.capacity(l) && !l.deleted() {
-				e.fallBehind(l)
-			}
+			e.setTimer(r)
 		}
 	}
 	e.rearm.Raise()
 	return park
+}
+
+// fresh reports whether a run has not begun, and so can wait anywhere.
+func (r *run) fresh() bool {
+	_, begun := r.lane.busy.runs[r.ID]
+	return len(r.Attempts) == 0 && !begun
+}
+
+// shed gives back the last runs of lanes that are over their capacity. A lane that takes most
+// of a full page falls behind too, however quickly it ends its runs, so that others get their turn.
+func (e *engine) shed(runs []*run) {
+	for _, r := range slices.Backward(runs) {
+		l := r.lane
+		if l.held >= e.capacity(l) || len(runs) == claimPage && l.held >= claimPage/2 {
+			e.fallBehind(l)
+		}
+		if l.held > e.capacity(l) && !r.gone && r.fresh() {
+			e.giveBack(r)
+		}
+	}
+}
+
+// giveBack leaves a run in Postgres, for its lane to page in again.
+func (e *engine) giveBack(r *run) {
+	e.leave(r)
+	r.lane.after, e.chores.unclaim = uuid.Nil, append(e.chores.unclaim, r.ID)
+	e.feed.Raise()
 }
 
 // park gives runs back to Postgres. Parked runs are in no lane, so the overlap policy is
@@ -59,7 +90,7 @@ func (f *feeder) park(ctx context.Context, workflowID uuid.UUID, runs []*run) er
 	for i, r := range runs {
 		ids[i] = r.ID
 	}
-	ahead, err := f.Store.Ahead(ctx, ids, 2)
+	ahead, err := f.Store.Ahead(ctx, ids, trigger.MaxBuffered+2)
 	if err != nil {
 		return err
 	}
@@ -67,13 +98,14 @@ func (f *feeder) park(ctx context.Context, workflowID uuid.UUID, runs []*run) er
 }
 
 // letGo skips the runs that have too many others ahead of them, and returns the rest.
-func (e *engine) letGo(runs []*run, ahead map[uuid.UUID][]uuid.UUID) (ids []uuid.UUID) {
+func (e *engine) letGo(runs []*run, ahead map[uuid.UUID]db.Ahead) (ids []uuid.UUID) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	for _, r := range runs {
+		// One of the others is the run in the way, and one may end before this one is due.
 		others := ahead[r.ID]
-		if len(others) > 0 && e.overlaps(r) && r.lane.trigger.Rules.OverlapPolicy.Skips(len(others)-1) {
-			e.skip(r, others[0])
+		if others.Count >= 2 && e.overlaps(r) && r.lane.trigger.Rules.OverlapPolicy.Skips(others.Count-2) {
+			e.skip(r, others.First)
 		} else {
 			ids = append(ids, r.ID)
 			e.leave(r)
@@ -85,22 +117,21 @@ func (e *engine) letGo(runs []*run, ahead map[uuid.UUID][]uuid.UUID) (ids []uuid
 
 // pageIn claims more of the backlog of the lanes and pools that have room again.
 func (f *feeder) pageIn(ctx context.Context) (more bool, err error) {
-	pools, pages := f.engine.roomy()
-	for _, p := range pools {
+	for _, p := range f.engine.roomyPools() {
 		runs, err := f.Store.ClaimParked(ctx, f.claimant, f.slots, p.id, claimPage)
 		if err != nil {
 			return false, err
 		}
 		f.engine.setParked(p, len(runs) == claimPage)
-		if err := f.admit(ctx, runs, false); err != nil {
+		if err := f.admit(ctx, runs, fromParking); err != nil {
 			return false, err
 		}
 		more = more || len(runs) == claimPage
 	}
-	for _, page := range pages {
+	for _, page := range f.engine.roomyLanes() {
 		runs, err := f.Store.ClaimBacklog(ctx, f.claimant, page.lane.id, page.after, f.Clock.Now().Add(claimAhead), page.room)
 		if err == nil {
-			err = f.admit(ctx, runs, false)
+			err = f.admit(ctx, runs, fromLaneBacklog)
 		}
 		if err != nil {
 			return false, err
@@ -118,24 +149,32 @@ type page struct {
 	room  int
 }
 
-// roomy lists some of the pools and lanes that have runs in Postgres and room for them. It
-// lists only so many, since the feeder must soon read the news again.
-func (e *engine) roomy() (pools []*pool, pages []page) {
-	const most = 16
+// pagesAtOnce bounds a pass, since the feeder must soon read the news again.
+const pagesAtOnce = 16
+
+// roomyPools lists some of the pools that have parked runs and room for them.
+func (e *engine) roomyPools() (pools []*pool) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	for _, p := range e.pools {
-		if p.parked && p.load()+claimPage <= poolCapacity && len(pools) < most {
+		if p.parked && p.load()+claimPage <= poolCapacity && len(pools) < pagesAtOnce && e.settler.roomy() {
 			pools = append(pools, p)
 		}
 	}
+	return pools
+}
+
+// roomyLanes lists pages for some of the lanes that are behind and have room.
+func (e *engine) roomyLanes() (pages []page) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
 	for l := range e.behind {
 		capacity := e.capacity(l)
-		if l.held <= capacity/2 && !l.shut() && len(pages) < most {
+		if l.held <= capacity/2 && !l.shut() && len(pages) < pagesAtOnce && e.settler.roomy() {
 			pages = append(pages, page{l, l.after, min(capacity-l.held, claimPage)})
 		}
 	}
-	return pools, pages
+	return pages
 }
 
 func (e *engine) setParked(p *pool, parked bool) {

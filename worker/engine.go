@@ -26,6 +26,8 @@ type engine struct {
 	rearm loop.Signal
 	// feed wakes the feeder.
 	feed loop.Signal
+	// alone is held by the one suspect that may run.
+	alone chan struct{}
 
 	mu     sync.Mutex
 	timers timers
@@ -36,7 +38,7 @@ type engine struct {
 	bytes   int
 	running map[*run]struct{}
 	// away has the lanes of the runs that are in the way and not in the engine. watched lists
-	// those of them whose end this worker can only learn from Postgres.
+	// the runs to look up: those whose end only Postgres can tell, and any that the news named.
 	away    map[uuid.UUID]*lane
 	watched map[uuid.UUID]bool
 	// Lanes that need a look now and then: those with more runs in Postgres, those that may be
@@ -44,6 +46,7 @@ type engine struct {
 	behind, holding map[*lane]struct{}
 	idle            map[*lane]time.Time
 	chores          chores
+	letters         trigger.Sequence
 	// downtimes has the last downtime of each slot.
 	downtimes [trigger.Slots]db.Downtime
 	// informedUntil is when, on this host's clock, the last reading of the edits gets too old.
@@ -89,7 +92,7 @@ func newEngine(ctx context.Context, life *node.Life, m *metrics) *engine {
 		lanes: map[uuid.UUID]*lane{}, pools: map[uuid.UUID]*pool{}, runs: map[uuid.UUID]*run{}, running: map[*run]struct{}{},
 		away: map[uuid.UUID]*lane{}, watched: map[uuid.UUID]bool{},
 		behind: map[*lane]struct{}{}, holding: map[*lane]struct{}{}, idle: map[*lane]time.Time{},
-		informedUntil: time.Now(),
+		informedUntil: time.Now(), alone: make(chan struct{}, 1),
 	}
 }
 
@@ -150,17 +153,28 @@ func (e *engine) settle(r *run, result *db.Result) {
 	if r.probe {
 		l.probing = false
 	}
-	if b := l.find(r.ID); b != nil && !result.State.Finished() && !l.dropped {
-		b.retrying, e.away[r.ID] = result.State == trigger.Retrying, l
-		if !l.minds(b) {
-			e.clear(l, r.ID)
-		}
+	if b, ok := l.busy.runs[r.ID]; ok && !result.State.Finished() {
+		b.retrying = result.State == trigger.Retrying
+		e.sendAway(l, b)
 	} else {
 		e.clear(l, r.ID)
 		l.release(r.ID, r.OrderKey)
 	}
+	if result.State == trigger.Failed {
+		result.LetterID = e.letters.Next(result.At, uuid.New())
+	}
 	e.metrics.count(l.kind, result)
 	e.settler.add(result)
+}
+
+// sendAway keeps track of a begun run that is not in the engine, for as long as it is in the way.
+func (e *engine) sendAway(l *lane, b begun) {
+	if l.loaded && !l.minds(b) {
+		e.clear(l, b.id)
+		return
+	}
+	l.busy.put(b)
+	e.away[b.id] = l
 }
 
 // result is what is known of the run before its outcome. t is nil if its trigger is gone.

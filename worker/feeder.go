@@ -21,7 +21,7 @@ const (
 	claimAhead = 900 * time.Millisecond
 	claimPage  = 2000
 	// lookBack is how far behind its place in the queue the feeder reads again, for rows that
-	// were slow to commit. The sweep finds any that were slower still.
+	// were slow to commit. The news tells of writes that take longer, and the sweep is the net under both.
 	lookBack   = time.Second
 	sweepEvery = 3 * time.Second
 )
@@ -36,6 +36,8 @@ type feeder struct {
 	claimant db.Claimant
 	snapshot string
 	asked    time.Time
+	// writingSince is from the last news.
+	writingSince time.Time
 	// unsure is set after a failure, which may have claimed runs that the engine never got.
 	unsure bool
 	// hasNews and hasRuns are set when there is reason to think so.
@@ -136,7 +138,7 @@ func (f *feeder) readNews(ctx context.Context, asked time.Time) error {
 	if err := f.load(ctx, triggers, workflows); err != nil {
 		return err
 	}
-	f.snapshot, f.asked = news.Snapshot, asked
+	f.snapshot, f.asked, f.writingSince = news.Snapshot, asked, news.WritingSince
 	f.engine.permit(asked)
 	return nil
 }
@@ -148,6 +150,7 @@ func (f *feeder) claim(ctx context.Context) (int, error) {
 	span := db.Span{Slots: f.slots, From: f.from, FromID: f.fromID, To: now.Add(claimAhead), Except: except}
 	f.from, f.fromID = now.Add(-lookBack), uuid.Nil
 	f.mu.Unlock()
+	f.rewind(f.writingSince)
 
 	// Looking first keeps an idle worker from writing, which a claim's lock on its row would.
 	if !hinted {
@@ -162,7 +165,7 @@ func (f *feeder) claim(ctx context.Context) (int, error) {
 	if len(runs) == claimPage {
 		f.rewindTo(runs[claimPage-1].ReadyAt, runs[claimPage-1].ID)
 	}
-	return len(runs), f.admit(ctx, runs, true)
+	return len(runs), f.admit(ctx, runs, fromQueue)
 }
 
 // rewind makes the next read of the queue start no later than at.

@@ -22,6 +22,8 @@ func (e *engine) advance(l *lane, now time.Time) {
 		e.shut(l)
 	}
 	for len(l.waiting) > 0 && !l.dropped && e.sendNext(l, now) {
+		// The pool checks again with a later time, and must not be offered the same run for ever.
+		now = e.life.Clock.Now()
 	}
 	e.tidy(l, now)
 }
@@ -58,7 +60,7 @@ func (e *engine) sendNext(l *lane, now time.Time) bool {
 	if len(r.Attempts) > 0 {
 		since = r.Attempts[0].StartedAt
 	}
-	l.busy = append(l.busy, begun{id: r.ID, since: since, key: r.OrderKey})
+	l.busy.put(begun{id: r.ID, since: since, key: r.OrderKey})
 	if l.streak.Holding() {
 		r.probe, l.probing = true, true
 	}
@@ -162,9 +164,7 @@ func (e *engine) shut(l *lane) {
 			continue
 		}
 		e.withdraw(r)
-		e.leave(r)
+		e.giveBack(r)
 		l.release(r.ID, r.OrderKey)
-		l.after, e.chores.unclaim = uuid.Nil, append(e.chores.unclaim, r.ID)
-		e.feed.Raise()
 	}
 }

@@ -94,8 +94,7 @@ func (e *engine) inherit(left db.Inheritance, downtimes map[trigger.Slot]db.Down
 			inherited.key = *b.OrderKey
 			l.reserve(b.ID, inherited.key)
 		}
-		l.busy, e.away[b.ID] = append(l.busy, inherited), l
-		if !b.Retrying {
+		if e.sendAway(l, inherited); !b.Retrying {
 			e.watched[b.ID] = true
 		}
 	}

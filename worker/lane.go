@@ -31,7 +31,7 @@ type lane struct {
 	unscreened []*run
 	keys       map[trigger.OrderKey]*keyQueue
 	waiting    []*run
-	busy       []begun
+	busy       busy
 
 	screening bool
 	// screen is compiled from screenOf.
@@ -50,20 +50,10 @@ type lane struct {
 	alarm  *time.Timer
 }
 
-// begun is a run that is in the way of later ones: queued in the pool, running here or on an
-// earlier owner, or waiting in Postgres for its completion or its retry.
-type begun struct {
-	id       uuid.UUID
-	since    time.Time
-	key      trigger.OrderKey
-	retrying bool
-	// keyUnknown is set on an inherited run until its worker has written its key.
-	keyUnknown bool
-}
-
 // keyQueue is the runs that have one order key.
 type keyQueue struct {
-	first     uuid.UUID
+	// holders are ahead of the followers. There is more than one only just after a handover.
+	holders   []uuid.UUID
 	followers []*run
 }
 
@@ -85,42 +75,26 @@ func (l *lane) workflow() *workflow {
 	return l.pool.workflow
 }
 
-func (l *lane) find(runID uuid.UUID) *begun {
-	for i := range l.busy {
-		if l.busy[i].id == runID {
-			return &l.busy[i]
-		}
-	}
-	return nil
-}
-
 // clear takes a run out of the way.
 func (e *engine) clear(l *lane, runID uuid.UUID) {
-	l.busy = slices.DeleteFunc(l.busy, func(b begun) bool { return b.id == runID })
-	if e.away[runID] == l {
+	if l.busy.remove(runID); e.away[runID] == l {
 		delete(e.away, runID)
-		delete(e.watched, runID)
 	}
 }
 
 // minds reports whether a begun run keeps any other waiting. One that waits for a retry gives
 // its place up, unless the runs go one at a time or others have its key.
-func (l *lane) minds(b *begun) bool {
+func (l *lane) minds(b begun) bool {
 	return !b.retrying || b.key != trigger.Unordered || l.trigger != nil && l.trigger.Rules.Width() == 1
 }
 
 // full reports whether as many runs are under way as the trigger allows.
 func (l *lane) full() bool {
-	width, taken := l.trigger.Rules.Width(), len(l.busy)
-	if taken < width || width == 1 {
-		return taken >= width
+	width := l.trigger.Rules.Width()
+	if width == 1 {
+		return len(l.busy.runs) > 0
 	}
-	for i := range l.busy {
-		if l.busy[i].retrying {
-			taken--
-		}
-	}
-	return taken >= width
+	return len(l.busy.runs)-l.busy.retrying >= width
 }
 
 // enqueue puts a new run behind those that it must follow.
@@ -137,26 +111,34 @@ func (l *lane) enqueue(r *run) {
 	}
 }
 
-// reserve makes a run the first of its key, if no other is.
+// reserve keeps the later runs of a key waiting for this one.
 func (l *lane) reserve(runID uuid.UUID, key trigger.OrderKey) {
-	if key == trigger.Unordered || l.keys[key] != nil {
-		return
+	switch queue := l.keys[key]; {
+	case key == trigger.Unordered:
+	case queue == nil:
+		if l.keys == nil {
+			l.keys = map[trigger.OrderKey]*keyQueue{}
+		}
+		l.keys[key] = &keyQueue{holders: []uuid.UUID{runID}}
+	case !slices.Contains(queue.holders, runID):
+		queue.holders = append(queue.holders, runID)
 	}
-	if l.keys == nil {
-		l.keys = map[trigger.OrderKey]*keyQueue{}
-	}
-	l.keys[key] = &keyQueue{first: runID}
 }
 
-// release lets the next run of a key go, if this one was the first.
+// release lets the next run of a key go, if only this one was ahead of it.
 func (l *lane) release(runID uuid.UUID, key trigger.OrderKey) {
-	switch queue := l.keys[key]; {
-	case queue == nil || queue.first != runID:
+	queue := l.keys[key]
+	if queue == nil {
+		return
+	}
+	queue.holders = slices.DeleteFunc(queue.holders, func(id uuid.UUID) bool { return id == runID })
+	switch {
+	case len(queue.holders) > 0:
 	case len(queue.followers) == 0:
 		delete(l.keys, key)
 	default:
 		next := shift(&queue.followers)
-		queue.first = next.ID
+		queue.holders = append(queue.holders, next.ID)
 		l.insert(next)
 	}
 }
@@ -203,7 +185,7 @@ func (e *engine) tidy(l *lane, now time.Time) {
 }
 
 func (l *lane) empty() bool {
-	return !l.dropped && l.held == 0 && (l.deleted() || len(l.busy) == 0 && !l.behind && l.streak == trigger.Streak{})
+	return !l.dropped && l.held == 0 && !l.behind && (l.deleted() || len(l.busy.runs) == 0 && l.streak == trigger.Streak{})
 }
 
 func (e *engine) tidyLanes(now time.Time) {
@@ -217,8 +199,8 @@ func (e *engine) tidyLanes(now time.Time) {
 }
 
 func (e *engine) forget(l *lane) {
-	for len(l.busy) > 0 {
-		e.clear(l, l.busy[0].id)
+	for id := range l.busy.runs {
+		e.clear(l, id)
 	}
 	if l.alarm != nil {
 		l.alarm.Stop()

@@ -70,20 +70,18 @@ func (f *feeder) locate(ctx context.Context) (awaited bool, err error) {
 
 // located updates a lane with the whereabouts of a run that was in its way.
 func (e *engine) located(l *lane, id uuid.UUID, where db.Whereabouts, pending bool, now time.Time) {
-	b := l.find(id)
+	b := l.busy.runs[id]
 	if where.OrderKey != nil && b.keyUnknown {
 		b.key, b.keyUnknown = *where.OrderKey, false
 		l.reserve(id, b.key)
 	}
-	b.retrying = !where.Claimed && !where.Awaiting
-	switch key := b.key; {
-	case !pending || !where.Claimed && !where.Attempted:
+	if b.retrying = !where.Claimed && !where.Awaiting; pending && (where.Claimed || where.Attempted) {
+		e.sendAway(l, b)
+	} else {
 		// It has ended, or its worker died before it began.
 		l.after = uuid.Nil
 		e.clear(l, id)
-		l.release(id, key)
-	case l.loaded && !l.minds(b):
-		e.clear(l, id)
+		l.release(id, b.key)
 	}
 	e.advance(l, now)
 }

@@ -78,7 +78,8 @@ func (e *engine) pump(p *pool) {
 
 // begin fixes the settings for a run's attempt.
 func (e *engine) begin(r *run, now time.Time) {
-	r.trigger, r.workflow, r.started, r.marked = r.lane.trigger, r.lane.workflow(), now, r.Awaiting
+	r.trigger, r.workflow, r.started = r.lane.trigger, r.lane.workflow(), now
+	r.marked = r.Awaiting || r.suspect()
 	r.ctx, r.cancel = context.WithCancelCause(e.ctx)
 	e.running[r] = struct{}{}
 }

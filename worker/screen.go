@@ -17,7 +17,7 @@ func (e *engine) startScreening(l *lane) {
 		return
 	}
 	// No run can be told its place while one that is under way may have any key.
-	if l.trigger != nil && l.trigger.Rules.OrderBy != "" && slices.ContainsFunc(l.busy, func(b begun) bool { return b.keyUnknown }) {
+	if l.trigger != nil && l.trigger.Rules.OrderBy != "" && l.busy.keyUnknown > 0 {
 		return
 	}
 	n := min(len(l.unscreened), batch)

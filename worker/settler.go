@@ -55,6 +55,11 @@ func (s *settler) add(result *db.Result) {
 }
 
 func (s *settler) full() bool { return s.bytes.Load() > maxUnsettled }
+
+// roomy reports whether a backlog may be worked through without using up the room that
+// punctual runs need.
+func (s *settler) roomy() bool { return s.bytes.Load() < maxUnsettled/4 }
+
 func (s *settler) idle() bool { return s.bytes.Load() == 0 }
 
 // unsettled lists the claims whose results Postgres may not have yet.
@@ -134,7 +139,8 @@ func (s *settler) flush(ctx context.Context, f *feeder) (more bool, err error) {
 	clear(s.queue[:rows])
 	s.queue = s.queue[rows:]
 	s.mu.Unlock()
-	if s.bytes.Add(-bytes)+bytes > maxUnsettled {
+	wasRoomy := s.roomy()
+	if s.bytes.Add(-bytes); !wasRoomy {
 		f.hear(db.NewsHint)
 	}
 	if !firstRetry.IsZero() {

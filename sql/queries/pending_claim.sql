@@ -41,7 +41,7 @@ WHERE id = ANY(ARRAY(
     SELECT p.id FROM pending p
     WHERE p.trigger_id = @trigger_id AND p.id > @after_id AND p.id < @before_id AND p.ready_at <= @ready_by
       AND p.node_id IS NULL AND p.attempts IS NULL AND EXISTS (SELECT FROM fence)
-    ORDER BY p.trigger_id, p.id LIMIT @max_rows FOR UPDATE
+    ORDER BY p.trigger_id, p.id LIMIT @max_rows FOR UPDATE SKIP LOCKED
 ))
 RETURNING id, trigger_id, kind, turn, due_at, ready_at, awaiting, order_key, attempts, stop_reason, event_id,
           (CASE WHEN octet_length(data) > @max_data::integer THEN '' ELSE data END)::bytea AS data;
@@ -54,10 +54,14 @@ WHERE id = ANY(@ids::uuid[]) AND node_id = @node_id::bigint AND EXISTS (SELECT F
 -- name: PendingData :one
 SELECT data FROM pending WHERE id = @id;
 
--- For each run, its trigger's earlier runs that are not finished.
+-- For each run that has any, its trigger's earlier runs that are not finished.
 -- name: PendingAhead :many
-SELECT p.id, ARRAY(SELECT q.id FROM pending q WHERE q.trigger_id = p.trigger_id AND q.id < p.id ORDER BY q.id LIMIT @max_rows)::uuid[] AS ahead
-FROM pending p WHERE p.id = ANY(@ids::uuid[]);
+SELECT p.id, ahead.first::uuid, ahead.count
+FROM pending p CROSS JOIN LATERAL (
+    SELECT (array_agg(q.id))[1] AS first, count(*) AS count
+    FROM (SELECT id FROM pending WHERE pending.trigger_id = p.trigger_id AND pending.id < p.id ORDER BY id LIMIT @max_rows) q
+) ahead
+WHERE p.id = ANY(@ids::uuid[]) AND ahead.count > 0;
 
 -- name: PendingParkedOn :many
 SELECT DISTINCT parked_on::uuid FROM pending WHERE parked_on IS NOT NULL AND slot = ANY(@slots::smallint[]);

@@ -16,15 +16,16 @@ SELECT r.id, r.trigger_id, r.state, r.scheduled_at, r.finished_at, r.error
 FROM (SELECT unnest(@trigger_ids::uuid[]) AS id) t
 CROSS JOIN LATERAL (SELECT * FROM runs WHERE runs.trigger_id = t.id ORDER BY runs.id DESC LIMIT 1) r;
 
--- For each trigger, its latest runs that may have made an attempt and ended after a time.
+-- For each trigger, those of its latest runs that ended after a time. It reads twice as many
+-- as count towards the limit, since some made no attempt.
 -- name: RunsRecent :many
 SELECT r.trigger_id, r.attempts
 FROM (SELECT unnest(@trigger_ids::uuid[]) AS id, unnest(@sinces::timestamptz[]) AS since, unnest(@counts::integer[]) AS count) t
 CROSS JOIN LATERAL (
     SELECT * FROM runs
-    WHERE runs.trigger_id = t.id AND runs.logged_at > t.since AND runs.state IN ('succeeded', 'failed', 'cancelled')
-    ORDER BY runs.id DESC LIMIT t.count
-) r;
+    WHERE runs.trigger_id = t.id ORDER BY runs.id DESC LIMIT 2 * t.count
+) r
+WHERE r.logged_at > t.since AND r.attempts IS NOT NULL;
 
 -- For each event in the chosen runs, the first run that has it whole.
 -- name: RunsToRerun :many

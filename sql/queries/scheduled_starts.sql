@@ -52,6 +52,8 @@ WHERE id IN (SELECT s.id FROM starts s WHERE s.trigger_id = @trigger_id AND s.st
 -- name: StartsPrune :execrows
 DELETE FROM scheduled_starts WHERE id = ANY(ARRAY(
     SELECT s.id FROM scheduled_starts s
-    WHERE s.stage <> 'waiting' AND s.start_at < now() - @age::interval AND NOT EXISTS (SELECT FROM pending p WHERE p.id = s.run_id)
+    WHERE s.stage <> 'waiting' AND s.start_at < now() - @age::interval AND s.created_at < now() - @age::interval
+      AND NOT EXISTS (SELECT FROM pending p WHERE p.id = s.run_id)
+      AND NOT EXISTS (SELECT FROM runs r WHERE r.trigger_id = s.trigger_id AND r.id = s.run_id AND r.logged_at > now() - @age::interval)
     LIMIT @max_rows
 ));

@@ -133,3 +133,29 @@ func TestOrderHoldsForEachKeyThroughRetriesAndAMove(t *testing.T) {
 		t.Errorf("at most %d ran at once, and the last on %+v", most, last)
 	}
 }
+
+func TestDeletingATriggerCancelsRunsThatWaitForTheirKey(t *testing.T) {
+	t.Parallel()
+	f := start(t, 1, 1, func(w http.ResponseWriter, _ *http.Request, _ bed.Arrival) { w.WriteHeader(http.StatusBadGateway) })
+	id := f.api("ordered", object{"orderBy": "event.data", "retryDelayMs": 300_000})
+	for _, key := range []string{"a", "a", "a", "b"} {
+		f.fire(id, key)
+	}
+	f.logged(2, "state=retrying")
+	f.call(http.MethodDelete, "/v1/triggers/"+id, nil, http.StatusNoContent)
+	f.logged(4, "state=cancelled")
+}
+
+func TestTheHoldAlsoCoversRunsThatAreAcceptedAndNeverCompleted(t *testing.T) {
+	t.Parallel()
+	f := start(t, 1, 1, nil)
+	f.call(http.MethodPatch, "/v1/workflows/"+f.workflow, object{"timeoutMs": 300, "target": object{"completion": "callback"}}, http.StatusOK)
+	id := f.api("forgotten", object{"concurrency": 5, "maxAttempts": 1})
+	for i := range 60 {
+		f.fire(id, i)
+	}
+	f.explains(id, "target_down")
+	if e := f.explain(id); e.Backlog < 20 {
+		t.Errorf("only %d of 60 runs were held", e.Backlog)
+	}
+}

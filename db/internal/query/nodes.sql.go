@@ -154,17 +154,22 @@ SELECT pg_current_snapshot()::text AS snapshot,
        ARRAY(SELECT s.slot FROM slots s WHERE s.node_id = n.id)::smallint[] AS owned,
        ARRAY(SELECT s.slot FROM slots s WHERE s.node_id = n.id AND s.wanted_by <> n.id)::smallint[] AS wanted,
        EXISTS (SELECT FROM slots s WHERE s.node_id = n.id AND s.taken_at < n.steady_since) AS lapsed,
-       EXISTS (SELECT FROM slots s WHERE s.node_id IS NULL AND s.wanted_by = n.id) AS offered
+       EXISTS (SELECT FROM slots s WHERE s.node_id IS NULL AND s.wanted_by = n.id) AS offered,
+       (
+           SELECT coalesce(min(a.xact_start), now()) FROM pg_catalog.pg_stat_activity a
+           WHERE a.datname = current_database() AND a.application_name LIKE 'belfry-%' AND a.backend_xid IS NOT NULL
+       )::timestamptz AS writing_since
 FROM nodes n WHERE n.id = $2
 `
 
 type NodeNewsRow struct {
-	Snapshot string
-	Changed  []uuid.UUID
-	Owned    []int16
-	Wanted   []int16
-	Lapsed   bool
-	Offered  bool
+	Snapshot     string
+	Changed      []uuid.UUID
+	Owned        []int16
+	Wanted       []int16
+	Lapsed       bool
+	Offered      bool
+	WritingSince time.Time
 }
 
 // What a worker must learn before it may go on starting runs.
@@ -178,6 +183,7 @@ func (q *Queries) NodeNews(ctx context.Context, since string, iD int64) (NodeNew
 		&i.Wanted,
 		&i.Lapsed,
 		&i.Offered,
+		&i.WritingSince,
 	)
 	return i, err
 }

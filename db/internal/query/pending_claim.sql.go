@@ -13,16 +13,21 @@ import (
 )
 
 const pendingAhead = `-- name: PendingAhead :many
-SELECT p.id, ARRAY(SELECT q.id FROM pending q WHERE q.trigger_id = p.trigger_id AND q.id < p.id ORDER BY q.id LIMIT $1)::uuid[] AS ahead
-FROM pending p WHERE p.id = ANY($2::uuid[])
+SELECT p.id, ahead.first::uuid, ahead.count
+FROM pending p CROSS JOIN LATERAL (
+    SELECT (array_agg(q.id))[1] AS first, count(*) AS count
+    FROM (SELECT id FROM pending WHERE pending.trigger_id = p.trigger_id AND pending.id < p.id ORDER BY id LIMIT $1) q
+) ahead
+WHERE p.id = ANY($2::uuid[]) AND ahead.count > 0
 `
 
 type PendingAheadRow struct {
-	ID    uuid.UUID
-	Ahead []uuid.UUID
+	ID         uuid.UUID
+	AheadFirst uuid.UUID
+	Count      int64
 }
 
-// For each run, its trigger's earlier runs that are not finished.
+// For each run that has any, its trigger's earlier runs that are not finished.
 func (q *Queries) PendingAhead(ctx context.Context, maxRows int32, ids []uuid.UUID) ([]PendingAheadRow, error) {
 	rows, err := q.db.Query(ctx, pendingAhead, maxRows, ids)
 	if err != nil {
@@ -32,7 +37,7 @@ func (q *Queries) PendingAhead(ctx context.Context, maxRows int32, ids []uuid.UU
 	var items []PendingAheadRow
 	for rows.Next() {
 		var i PendingAheadRow
-		if err := rows.Scan(&i.ID, &i.Ahead); err != nil {
+		if err := rows.Scan(&i.ID, &i.AheadFirst, &i.Count); err != nil {
 			return nil, err
 		}
 		items = append(items, i)
@@ -176,7 +181,7 @@ WHERE id = ANY(ARRAY(
     SELECT p.id FROM pending p
     WHERE p.trigger_id = $2 AND p.id > $3 AND p.id < $4 AND p.ready_at <= $5
       AND p.node_id IS NULL AND p.attempts IS NULL AND EXISTS (SELECT FROM fence)
-    ORDER BY p.trigger_id, p.id LIMIT $6 FOR UPDATE
+    ORDER BY p.trigger_id, p.id LIMIT $6 FOR UPDATE SKIP LOCKED
 ))
 RETURNING id, trigger_id, kind, turn, due_at, ready_at, awaiting, order_key, attempts, stop_reason, event_id,
           (CASE WHEN octet_length(data) > $7::integer THEN '' ELSE data END)::bytea AS data

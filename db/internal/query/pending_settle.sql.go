@@ -162,17 +162,21 @@ func (q *Queries) PendingMarkRunning(ctx context.Context, arg PendingMarkRunning
 
 const pendingOrphan = `-- name: PendingOrphan :exec
 UPDATE pending
-SET node_id = NULL, running_since = NULL,
+SET node_id = NULL, running_since = NULL, awaiting = awaiting OR completion IS NOT NULL,
     turn = turn + (ready_at <= now())::integer,
-    attempts = CASE WHEN running_since IS NULL THEN attempts ELSE coalesce(attempts, '[]') || jsonb_build_object(
-        'worker', $1::text, 'interrupted', true, 'error', 'the worker stopped during the attempt',
-        'startedAt', to_char(running_since AT TIME ZONE 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS.MS"Z"')
-    ) END
+    attempts = CASE WHEN awaiting OR running_since IS NULL AND completion IS NULL THEN attempts ELSE
+        coalesce(attempts, '[]') || (
+            jsonb_build_object(
+                'worker', $1::text,
+                'startedAt', to_char(coalesce(running_since, ready_at) AT TIME ZONE 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS.MS"Z"')
+            ) || CASE WHEN completion IS NULL THEN '{"interrupted": true, "error": "the worker stopped during the attempt"}' ELSE '{}' END::jsonb
+        )
+    END
 WHERE node_id = $2::bigint
 `
 
-// Frees the claims of a node that is gone, and records the attempts that it had under way.
-// Any of its runs that was ready may have started.
+// Frees the claims of a node that is gone, and records the attempts that it had under way. One
+// that already has its completion is not made again. Any run that was ready may have started.
 func (q *Queries) PendingOrphan(ctx context.Context, worker string, nodeID int64) error {
 	_, err := q.db.Exec(ctx, pendingOrphan, worker, nodeID)
 	return err

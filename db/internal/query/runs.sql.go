@@ -208,9 +208,9 @@ SELECT r.trigger_id, r.attempts
 FROM (SELECT unnest($1::uuid[]) AS id, unnest($2::timestamptz[]) AS since, unnest($3::integer[]) AS count) t
 CROSS JOIN LATERAL (
     SELECT id, trigger_id, workflow_id, scheduled_at, finished_at, logged_at, count, output_cut, project_id, state, error, started_by, attempts, event_id, data, output FROM runs
-    WHERE runs.trigger_id = t.id AND runs.logged_at > t.since AND runs.state IN ('succeeded', 'failed', 'cancelled')
-    ORDER BY runs.id DESC LIMIT t.count
+    WHERE runs.trigger_id = t.id ORDER BY runs.id DESC LIMIT 2 * t.count
 ) r
+WHERE r.logged_at > t.since AND r.attempts IS NOT NULL
 `
 
 type RunsRecentRow struct {
@@ -218,7 +218,8 @@ type RunsRecentRow struct {
 	Attempts  []byte
 }
 
-// For each trigger, its latest runs that may have made an attempt and ended after a time.
+// For each trigger, those of its latest runs that ended after a time. It reads twice as many
+// as count towards the limit, since some made no attempt.
 func (q *Queries) RunsRecent(ctx context.Context, triggerIds []uuid.UUID, sinces []time.Time, counts []int32) ([]RunsRecentRow, error) {
 	rows, err := q.db.Query(ctx, runsRecent, triggerIds, sinces, counts)
 	if err != nil {

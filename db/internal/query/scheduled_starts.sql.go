@@ -182,7 +182,9 @@ func (q *Queries) StartsCancel(ctx context.Context, triggerID uuid.UUID) error {
 const startsPrune = `-- name: StartsPrune :execrows
 DELETE FROM scheduled_starts WHERE id = ANY(ARRAY(
     SELECT s.id FROM scheduled_starts s
-    WHERE s.stage <> 'waiting' AND s.start_at < now() - $1::interval AND NOT EXISTS (SELECT FROM pending p WHERE p.id = s.run_id)
+    WHERE s.stage <> 'waiting' AND s.start_at < now() - $1::interval AND s.created_at < now() - $1::interval
+      AND NOT EXISTS (SELECT FROM pending p WHERE p.id = s.run_id)
+      AND NOT EXISTS (SELECT FROM runs r WHERE r.trigger_id = s.trigger_id AND r.id = s.run_id AND r.logged_at > now() - $1::interval)
     LIMIT $2
 ))
 `
