@@ -97,16 +97,19 @@ func TestNoInputGetsA500(t *testing.T) {
 
 	for _, op := range operations(p) {
 		row, caller := routeTable[op.route], p
-		if row.roles == "" {
+		route := f.fill(op.route)
+		switch row.roles {
+		case "":
 			caller = p.root()
+		case runItself:
+			caller = f.asRun(route)
 		}
 		try := func(route string, body any, header ...string) {
-			if response := caller.send(route, body, header...); response.Status >= 500 || len(response.Body) > 0 && !json.Valid(response.Body) {
+			if response := caller.send(route, body, append(headers(route), header...)...); response.Status >= 500 || len(response.Body) > 0 && !json.Valid(response.Body) {
 				text, _ := json.Marshal(body)
 				t.Errorf("%.200s %.300s %.100q: got %d %.300s", route, text, header, response.Status, response.Body)
 			}
 		}
-		route := f.fill(op.route)
 		for _, parameter := range op.Parameters {
 			for _, text := range texts {
 				switch {
@@ -136,7 +139,7 @@ func TestNoInputGetsA500(t *testing.T) {
 			})
 		}
 	}
-	for _, path := range []string{"/v1/triggers", "/v1/workflows", "/v1/keys", "/v1/config", "/v1/runs"} {
+	for _, path := range []string{"/v1/triggers", "/v1/workflows", "/v1/keys", "/v1/config", "/v1/runs", "/v1/scheduled-starts", "/v1/audit"} {
 		list[object](p, path+"?limit=1000")
 	}
 }

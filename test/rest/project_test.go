@@ -254,6 +254,8 @@ type run struct {
 	Output                                  json.RawMessage
 	OutputBase64                            []byte
 	OutputTruncated                         bool
+	Usage                                   map[string]int
+	Count                                   int
 	Attempts                                []struct {
 		Worker, Error string
 		Status        int

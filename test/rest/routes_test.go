@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 )
 
 const (
@@ -12,6 +13,9 @@ const (
 	readers  = "viewer creator admin"
 	writers  = "creator admin"
 	admins   = "admin"
+	starters = "caller creator admin"
+	// runItself is the holder of a run's token, and no key.
+	runItself = "run"
 )
 
 // routeTable has a row for each route in /openapi.json. Without roles, a route is for
@@ -54,10 +58,27 @@ var routeTable = map[string]struct {
 	"POST /v1/triggers/{id}/pause":  {writers, nil},
 	"POST /v1/triggers/{id}/resume": {writers, nil},
 	"POST /v1/schedules/preview":    {readers, func(fixture) object { return object{"schedule": "@every 1h"} }},
-	"GET /v1/runs":                  {readers, nil},
-	"GET /v1/runs/{id}":             {readers, nil},
-	"GET /v1/dead-letters":          {readers, nil},
 	"GET /v1/fleet":                 {admins, nil},
+	"GET /v1/audit":                 {admins, nil},
+
+	"POST /v1/triggers/{id}/fire":     {starters, func(fixture) object { return object{"data": 1} }},
+	"POST /v1/triggers/{id}/backfill": {writers, func(fixture) object { return object{"from": "2020-01-01T00:00:00Z", "to": "2020-01-02T00:00:00Z"} }},
+	"GET /v1/triggers/{id}/explain":   {readers, nil},
+
+	"POST /v1/scheduled-starts":                 {starters, func(f fixture) object { return object{"triggerId": f.door.id, "startAt": in(time.Hour)} }},
+	"GET /v1/scheduled-starts":                  {everyone, nil},
+	"GET /v1/scheduled-starts/{id}":             {everyone, nil},
+	"POST /v1/scheduled-starts/{id}/reschedule": {starters, func(fixture) object { return object{"startAt": in(time.Hour)} }},
+	"POST /v1/scheduled-starts/{id}/cancel":     {starters, func(fixture) object { return object{"expectedVersion": 1} }},
+
+	"GET /v1/runs":                  {everyone, nil},
+	"GET /v1/runs/{id}":             {everyone, nil},
+	"POST /v1/runs/{id}/cancel":     {writers, nil},
+	"POST /v1/runs/{id}/complete":   {runItself, func(fixture) object { return object{"output": 1} }},
+	"POST /v1/runs/rerun":           {writers, fixture.choice},
+	"GET /v1/dead-letters":          {readers, nil},
+	"POST /v1/dead-letters/replay":  {writers, fixture.choice},
+	"POST /v1/dead-letters/discard": {writers, fixture.choice},
 }
 
 // fixture is a project with a failed run, in which any route can be called.
@@ -66,11 +87,30 @@ type fixture struct {
 	run run
 	// idle is an inactive workflow, so that triggers of it can be active.
 	idle string
+	// door's runs wait for their completion. caller makes all of them, and all scheduled starts.
+	door   door
+	caller string
 }
 
 func newFixture(p project) fixture {
 	failed := p.await(p.startOnce(p.workflow(p.answering(500, "").URL, nil), object{"maxAttempts": 1}), "failed")
-	return fixture{p, failed, p.create("/v1/workflows", workflowBody(idleURL, nil).with(object{"active": false})).text("id")}
+	idle := p.create("/v1/workflows", workflowBody(idleURL, nil).with(object{"active": false}))
+	return fixture{p, failed, idle.text("id"), p.callbackDoor(nil, nil), p.key("caller").text("secret")}
+}
+
+func (f fixture) choice() object { return object{"projectId": f.id, "triggerId": f.run.TriggerID} }
+
+// headers are those that a route requires.
+func headers(route string) []string {
+	if route == "POST /v1/scheduled-starts" {
+		return keyed()
+	}
+	return nil
+}
+
+// asRun has the token of the run in a filled route.
+func (f fixture) asRun(route string) project {
+	return f.as(f.door.token(strings.Split(route, "/")[3], 1))
 }
 
 func rename(fixture) object { return object{"name": unique("renamed")} }
@@ -101,12 +141,18 @@ func (f fixture) fill(route string) string {
 		return route
 	}
 	var id string
-	switch kind := strings.Split(route, "/")[2]; kind {
-	case "projects":
+	switch kind := strings.Split(route, "/")[2]; {
+	case kind == "projects":
 		id = f.id
-	case "runs":
-		id = f.run.ID
-	case "config":
+	case kind == "runs":
+		id = f.as(f.caller).expect(202, f.door.route("fire"), nil).text("runId")
+	case kind == "scheduled-starts":
+		id = f.as(f.caller).expect(201, "POST /v1/"+kind, f.body("POST /v1/"+kind), keyed()...).text("id")
+	case strings.HasSuffix(route, "/fire"):
+		id = f.door.id
+	case strings.HasSuffix(route, "/backfill"):
+		id = f.scheduleDoor(nil, object{"backfill": object{"enabled": true}}).id
+	case kind == "config":
 		id = f.expect(200, "PUT /v1/config/"+unique("KEY"), object{"value": "v"}).text("key")
 	default:
 		id = f.create("/v1/"+kind, f.body("POST /v1/"+kind)).text("id")
@@ -176,37 +222,68 @@ func TestEveryRouteAgainstEveryRole(t *testing.T) {
 	for role := range strings.FieldsSeq(everyone) {
 		keys[role] = p.key(role).text("secret")
 	}
+	keys["caller"] = f.caller
 	for _, op := range operations(p) {
-		route := f.aimed(op)
+		route, roles := f.aimed(op), routeTable[op.route].roles
 		p.as("").refused(401, route, f.body(op.route))
 		p.as("bk_unknown").refused(401, route, f.body(op.route))
 		for role, key := range keys {
-			if role != "root" && !strings.Contains(routeTable[op.route].roles, role) {
-				p.as(key).refused(403, route, f.body(op.route))
-			} else if response := p.as(key).send(f.aimed(op), f.body(op.route)); response.Status/100 != 2 {
+			if roles == runItself || role != "root" && !strings.Contains(roles, role) {
+				p.as(key).refused(403, route, f.body(op.route), headers(route)...)
+			} else if response := p.as(key).send(f.aimed(op), f.body(op.route), headers(route)...); response.Status/100 != 2 {
 				t.Errorf("%s as %s: got %d %s", op.route, role, response.Status, response.Body)
 			}
 		}
 	}
 }
 
+func TestARunTokenOnlyCompletesItsOwnRun(t *testing.T) {
+	p := begin(t)
+	f := newFixture(p)
+	own := f.fill("POST /v1/runs/{id}/complete")
+	run := f.asRun(own)
+	for _, op := range operations(p) {
+		switch op.route {
+		case "GET /v1/projects":
+			p.equal("its projects", run.column("/v1/projects", "id"), []string{})
+		case "GET /v1/projects/{id}":
+			run.refused(404, f.aimed(op), nil)
+		default:
+			run.refused(403, f.aimed(op), f.body(op.route), headers(op.route)...)
+		}
+	}
+	run.expect(200, own, nil)
+}
+
 func TestAnotherProjectIsNotThere(t *testing.T) {
 	p := begin(t)
 	f, stranger := newFixture(p), newProject(t)
-	unscoped := []string{"GET /v1/projects", "POST /v1/projects", "POST /v1/schedules/preview", "GET /v1/fleet"}
+	unscoped := []string{"GET /v1/projects", "POST /v1/projects", "POST /v1/schedules/preview", "GET /v1/fleet", "POST /v1/runs/{id}/complete"}
 	for _, op := range operations(p) {
 		if !slices.Contains(unscoped, op.route) {
-			stranger.refused(404, f.aimed(op), f.body(op.route))
+			stranger.refused(404, f.aimed(op), f.body(op.route), headers(op.route)...)
 		}
 	}
 	for _, path := range []string{
 		"/v1/config", "/v1/workflows", "/v1/triggers", "/v1/runs", "/v1/dead-letters", "/v1/triggers?workflowId=" + f.run.WorkflowID,
 		"/v1/runs?triggerId=" + f.run.TriggerID, "/v1/dead-letters?workflowId=" + f.run.WorkflowID,
+		"/v1/scheduled-starts", "/v1/scheduled-starts?triggerId=" + f.door.id, "/v1/audit?subjectId=" + f.door.id,
 	} {
 		if own, others := list[object](p, path), list[object](stranger, path); len(own) == 0 || len(others) != 0 {
 			t.Errorf("%s: the owner sees %d items and the stranger %d", path, len(own), len(others))
 		}
 	}
+
+	letters := p.column("/v1/dead-letters", "id")
+	for _, path := range []string{"dead-letters/replay", "dead-letters/discard", "runs/rerun"} {
+		for _, choice := range []object{{"triggerId": f.run.TriggerID}, {"ids": append(letters, f.run.ID)}} {
+			p.has(stranger.expect(200, "POST /v1/"+path, choice), object{"count": 0})
+		}
+	}
+	foreign := f.choice().with(object{"toTriggerId": stranger.door(nil, nil).id})
+	p.refused(404, "POST /v1/dead-letters/replay", foreign)
+	p.root().refused(409, "POST /v1/dead-letters/replay", foreign)
+	p.equal("dead letters", p.column("/v1/dead-letters", "id"), letters)
 
 	borrowed := triggerBody().with(object{"projectId": stranger.id, "workflowId": f.idle})
 	stranger.refused(404, "POST /v1/triggers", borrowed)

@@ -12,27 +12,34 @@ import (
 	"github.com/belfry/belfry/test/bed"
 )
 
-// echo returns its payload and the attempt that started it. The payload "wait" waits for a signal first.
+// echo returns its payload and the attempt that started it. The payload "wait" waits for a signal or a cancel first.
 func echo(ctx workflow.Context, e bed.Envelope) ([]any, error) {
 	if string(e.Payload) == `"wait"` {
-		workflow.GetSignalChannel(ctx, "go").Receive(ctx, nil)
+		ignore := func(workflow.ReceiveChannel, bool) {}
+		workflow.NewSelector(ctx).AddReceive(workflow.GetSignalChannel(ctx, "go"), ignore).AddReceive(ctx.Done(), ignore).Select(ctx)
 	}
-	return []any{e.Payload, e.Attempt}, nil
+	return []any{e.Payload, e.Attempt}, ctx.Err()
+}
+
+// temporal starts a server, and a worker that runs echo on the task queue "q".
+func (u user) temporal() (addr string, temporal client.Client) {
+	server, err := bed.StartTemporal(u.Context(), u.TempDir())
+	u.must(err)
+	u.Cleanup(func() { u.must(server.Close()) })
+	temporal, err = client.Dial(client.Options{HostPort: server.Addr, Logger: slog.New(slog.DiscardHandler)})
+	u.must(err)
+	u.Cleanup(temporal.Close)
+	w := worker.New(temporal, "q", worker.Options{})
+	w.RegisterWorkflow(echo)
+	u.must(w.Start())
+	u.Cleanup(w.Stop)
+	return server.Addr, temporal
 }
 
 func TestTemporal(t *testing.T) {
 	t.Parallel()
 	u := onOwnFleet(t, bed.Config{Env: []string{"BELFRY_DRAIN_TIMEOUT=1s"}})
-	server, err := bed.StartTemporal(t.Context(), t.TempDir())
-	u.must(err)
-	defer func() { u.must(server.Close()) }()
-	temporal, err := client.Dial(client.Options{HostPort: server.Addr, Logger: slog.New(slog.DiscardHandler)})
-	u.must(err)
-	defer temporal.Close()
-	w := worker.New(temporal, "q", worker.Options{})
-	w.RegisterWorkflow(echo)
-	u.must(w.Start())
-	defer w.Stop()
+	addr, temporal := u.temporal()
 
 	u.expect(200, "PUT /v1/config/KEY", object{"value": "first-key\n"})
 	integration := u.create("/v1/integrations", object{"type": "temporal", "config": object{"address": u.Node("worker-1").OpsAddr, "apiKey": "cfg:KEY"}})
@@ -48,7 +55,7 @@ func TestTemporal(t *testing.T) {
 	// The worker keeps the workflow in memory for this trigger, so edits must reach it there.
 	u.create("/v1/triggers", object{"workflowId": id, "schedule": "@every 1s", "active": true, "maxAttempts": 1})
 
-	u.expect(200, "PATCH "+path, object{"config": object{"address": server.Addr, "namespace": "nowhere"}})
+	u.expect(200, "PATCH "+path, object{"config": object{"address": addr, "namespace": "nowhere"}})
 	fails("nowhere is not found")
 	u.expect(200, "PATCH "+path, object{"config": object{"namespace": nil}})
 	u.equal(u.expect(200, "POST "+path+"/test", nil), object{"ok": true})
@@ -58,7 +65,7 @@ func TestTemporal(t *testing.T) {
 	u.expect(200, "PUT /v1/config/KEY", object{"value": "second-key"})
 	u.expect(200, "PATCH "+path, object{"config": object{"address": u.Node("api").OpsAddr}})
 	fails("one of Belfry's own listeners")
-	u.expect(200, "PATCH "+path, object{"config": object{"address": server.Addr}})
+	u.expect(200, "PATCH "+path, object{"config": object{"address": addr}})
 
 	waiting := u.startOnce(id, "wait")
 	runID := u.await(waiting, "running").ID
