@@ -77,8 +77,11 @@ func (s *Service) accept(ctx context.Context, c Caller, a Action, data json.RawM
 			run.err = s.intake.reserve(ctx, t)
 		}
 		if run.err == nil {
-			run.Checked = t.checked()
-			s.intake.writes.do(run)
+			if run.Checked = t.checked(); run.Kind == trigger.KindManual {
+				run.err = s.runNow(ctx, c, t, run)
+			} else {
+				s.intake.writes.do(run)
+			}
 		}
 		switch {
 		case run.rejection == db.Outdated:
@@ -91,6 +94,20 @@ func (s *Service) accept(ctx context.Context, c Caller, a Action, data json.RawM
 			return s.firstAnswer(ctx, t.ID, run)
 		}
 	}
+}
+
+// runNow stores a schedule's run by hand together with its entry in the audit log.
+func (s *Service) runNow(ctx context.Context, c Caller, t *inlet, run *arrival) error {
+	run.Due = s.now()
+	run.ID = trigger.IDAt(run.Due, newID())
+	return s.transact(ctx, func(tx *Service) error {
+		rejected, err := tx.store.QueueRuns(ctx, []db.NewRun{run.NewRun})
+		if run.rejection = rejected[run.ID]; err != nil || len(rejected) > 0 {
+			return err
+		}
+		tx.hint(db.RunsHint(trigger.SlotOf(t.ID)))
+		return tx.record(ctx, c, change(t.ProjectID, "trigger.fire", t.ID.String(), t.Name))
+	})
 }
 
 func (s *Service) firstAnswer(ctx context.Context, triggerID uuid.UUID, run *arrival) (Fired, error) {
