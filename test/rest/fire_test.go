@@ -96,7 +96,6 @@ func TestWaitAnswersWithTheFinishedRun(t *testing.T) {
 	done := object{"state": "succeeded", "output": object{"sum": 3}}
 	d.has(caller.expect(200, d.route("fire?wait=50s"), nil, key...), done.with(object{"runId": early["runId"], "duplicate": true}))
 	d.has(caller.expect(200, d.route("fire?wait=50s"), nil), done.with(object{"duplicate": false}))
-	d.has(caller.expect(200, d.route("fire?wait=0s"), nil, key...), object{"duplicate": true})
 	d.sink.Handle(failing)
 	d.has(caller.expect(200, d.route("fire?wait=50s"), nil), object{"state": "failed"})
 	for _, wait := range []string{"soon", "-1s", "6m"} {

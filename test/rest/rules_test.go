@@ -1,6 +1,7 @@
 package rest_test
 
 import (
+	"fmt"
 	"net/http"
 	"slices"
 	"testing"
@@ -69,10 +70,12 @@ func TestDefinitionDigestPinsTheWorkflow(t *testing.T) {
 	d.reaches(d.fire(1), "succeeded")
 
 	changed := d.editWorkflow(object{"target": object{"url": d.sink.URL + "/v2"}})
+	d.settle()
 	d.reaches(d.fire(2), "failed")
 	d.mentions(d.letters(1)[0].Error, "definitionDigest")
 	d.edit(object{"description": "other edits still work"})
 	d.edit(object{"definitionDigest": changed["digest"]})
+	d.settle()
 	d.replay(nil, 1)
 	d.equal("requests", each(d.arrivals(2), func(a bed.Arrival) string { return a.Path + dataOf(a) }), []string{"/1", "/v22"})
 }
@@ -90,7 +93,24 @@ func TestFilterDropsWhatDoesNotMatchAndDeadLettersWhatBreaksIt(t *testing.T) {
 	}
 	d.badFields("PATCH /v1/triggers/"+d.id, object{"orderBy": "event."}, "orderBy")
 	d.edit(object{"filter": nil})
+	d.settle()
 	d.reaches(d.fire(object{"n": 1}), "succeeded")
+}
+
+func TestAnEventFiredAfterAnEditRunsUnderIt(t *testing.T) {
+	t.Parallel()
+	// Several at once, so that the worker is reading runs while an edit is made.
+	for range 4 {
+		t.Run("", func(t *testing.T) {
+			d := begin(t).door(nil, nil)
+			for i := range 15 {
+				path := fmt.Sprint("/", i)
+				d.editWorkflow(object{"target": object{"url": d.sink.URL + path}})
+				d.fire(i)
+				d.equal("the path", d.arrivals(i + 1)[i].Path, path)
+			}
+		})
+	}
 }
 
 func TestRateLimitDelaysRunsAndDropsNone(t *testing.T) {
@@ -105,6 +125,7 @@ func TestRateLimitDelaysRunsAndDropsNone(t *testing.T) {
 	d.badFields("POST /v1/triggers", triggerBody().with(object{"rateLimit": object{"runs": 0}}), "rateLimit.runs", "rateLimit.perSeconds")
 
 	d.edit(object{"rateLimit": object{"runs": 1, "perSeconds": 3600}})
+	d.settle()
 	last := d.fireEach(2)[1]
 	d.settle()
 	d.reaches(last, "scheduled")

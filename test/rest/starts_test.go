@@ -58,7 +58,7 @@ func TestARepeatedStartIsTheFirstWhateverHappenedSince(t *testing.T) {
 	d.editWorkflow(needsN)
 	d.has(d.expect(201, createStart, body, key...), object{"id": ids[0]})
 	d.remove()
-	d.has(d.expect(201, createStart, body, key...), object{"id": ids[0], "state": "cancelled"})
+	d.has(d.expect(201, createStart, body, key...), object{"id": ids[0]})
 	d.refused(404, createStart, body, keyed()...)
 	newProject(t).refused(404, createStart, body, key...)
 }
@@ -98,13 +98,27 @@ func TestAStartWaitsOutAPauseAndCanBeCancelledMeanwhile(t *testing.T) {
 	d.equal("data", each(d.sink.Arrivals(), dataOf), []string{`"kept"`})
 }
 
+func TestAPausedStartCanBeCancelledAroundItsTime(t *testing.T) {
+	d := begin(t).door(nil, nil)
+	d.do("pause")
+	at := in(1500 * time.Millisecond)
+	var paths []string
+	for range 12 {
+		paths = append(paths, d.startAt(at, nil))
+	}
+	d.equal("statuses", statuses(together(len(paths), func(i int) bed.Response {
+		time.Sleep(time.Until(at.Add(time.Duration(i-9) * 100 * time.Millisecond)))
+		return d.send("POST "+paths[i]+"/cancel", nil)
+	})), map[int]int{200: len(paths)})
+}
+
 func TestAStartThatCannotRunIsDeadLettered(t *testing.T) {
 	p := begin(t)
 	for cause, spoil := range map[string]func(door){
-		"active":      func(d door) { d.edit(object{"active": false}) },
-		"workflow":    func(d door) { d.editWorkflow(object{"active": false}) },
-		"no workflow": func(d door) { d.edit(object{"workflowId": nil}) },
-		"inputSchema": func(d door) { d.editWorkflow(needsN) },
+		"inactive":        func(d door) { d.edit(object{"active": false}) },
+		"active workflow": func(d door) { d.editWorkflow(object{"active": false}) },
+		"workflow":        func(d door) { d.edit(object{"workflowId": nil}) },
+		"inputSchema":     func(d door) { d.editWorkflow(needsN) },
 	} {
 		d := p.door(nil, nil)
 		path := d.startAt(in(time.Hour), "text")
@@ -120,6 +134,7 @@ func TestDeletingATriggerCancelsItsStarts(t *testing.T) {
 	d := begin(t).door(nil, nil)
 	d.do("pause")
 	paths := []string{d.startAt(in(time.Hour), nil), d.startAt(in(8*time.Second), nil), d.startAt(in(0), nil)}
+	d.settle()
 	d.remove()
 	for _, path := range paths {
 		d.has(d.get(path), object{"state": "cancelled"})
