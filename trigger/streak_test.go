@@ -1,9 +1,6 @@
 package trigger
 
-import (
-	"testing"
-	"time"
-)
+import "testing"
 
 var failure = &Outcome{Error: "500"}
 
@@ -20,9 +17,9 @@ func TestAStreakHoldsAfterTwentyFailuresAndProbesEverSlower(t *testing.T) {
 	}
 	// Attempts that were already under way do not slow the probes.
 	s, now := failedTimes(60), epoch
-	for _, seconds := range []time.Duration{1, 2, 4, 8, 16, 30, 30} {
-		if gap := s.NextProbe.Sub(now); gap != seconds*time.Second {
-			t.Fatalf("the gap is %v, want %d s", gap, seconds)
+	for _, seconds := range []float64{1, 2, 4, 8, 16, 30, 30} {
+		if gap := s.NextProbe.Sub(now); gap.Seconds() != seconds {
+			t.Fatalf("the gap is %v, want %v s", gap, seconds)
 		}
 		now = s.NextProbe
 		s = s.After(failure, true, now)

@@ -84,9 +84,9 @@ func TestStoppingARunEndsItsTemporalWorkflow(t *testing.T) {
 	id := u.create("/v1/workflows", object{"target": object{"type": "temporal", "integrationId": integration, "workflowType": "echo", "taskQueue": "q"}})
 	reaches := func(runID string, want enums.WorkflowExecutionStatus) {
 		u.must(bed.Eventually(t.Context(), func(ctx context.Context) error {
-			described, err := temporal.DescribeWorkflowExecution(ctx, runID, "")
-			if status := described.GetWorkflowExecutionInfo().GetStatus(); err == nil && status != want {
-				err = fmt.Errorf("the workflow is %v, want %v", status, want)
+			described, err := temporal.DescribeWorkflow(ctx, runID, "")
+			if err == nil && described.Status != want {
+				err = fmt.Errorf("the workflow is %v, want %v", described.Status, want)
 			}
 			return err
 		}))
