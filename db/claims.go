@@ -15,7 +15,11 @@ import (
 
 // Claimant is a worker as the fence knows it. Its statements do nothing once its row is
 // gone or has a higher epoch.
-type Claimant struct{ NodeID, Epoch int64 }
+type Claimant struct {
+	NodeID, Epoch int64
+	// Snapshot is that of the last news that it read.
+	Snapshot string
+}
 
 // Claim names a run, and tells one claim of it from the next, which follows an attempt.
 type Claim struct {
@@ -33,6 +37,8 @@ type Claimed struct {
 	Kind      trigger.Kind
 	// Awaiting is true if the last attempt was accepted, and its completion or time-out is due.
 	Awaiting bool
+	// AfterNews is true if there is news that the claimant has not read, and that may be older than the run.
+	AfterNews bool
 	// LargeData is true if the event has data that was left out for its size.
 	LargeData bool
 	// Due is when the run was scheduled, and ReadyAt when its next attempt may start.
@@ -78,7 +84,7 @@ func (s *Store) Earliest(ctx context.Context, span Span) (time.Time, bool, error
 // Claim takes the first runs of a span, and returns them in order.
 func (s *Store) Claim(ctx context.Context, c Claimant, span Span, limit int) ([]Claimed, error) {
 	return toClaimed(s.q.PendingClaim(ctx, query.PendingClaimParams{
-		NodeID: c.NodeID, Epoch: c.Epoch, MaxRows: int32(limit), MaxData: maxInline,
+		NodeID: c.NodeID, Epoch: c.Epoch, Snapshot: c.Snapshot, MaxRows: int32(limit), MaxData: maxInline,
 		Slots: span.Slots, ReadyFrom: span.From, FromID: span.FromID, ReadyBy: span.To, ExceptTriggers: nonNil(span.Except),
 	}))
 }
@@ -86,7 +92,7 @@ func (s *Store) Claim(ctx context.Context, c Claimant, span Span, limit int) ([]
 // ClaimParked takes the first runs that are parked on a workflow, and returns them in order.
 func (s *Store) ClaimParked(ctx context.Context, c Claimant, slots []trigger.Slot, workflowID uuid.UUID, limit int) ([]Claimed, error) {
 	return toClaimed(s.q.PendingClaimParked(ctx, query.PendingClaimParkedParams{
-		NodeID: c.NodeID, Epoch: c.Epoch, MaxRows: int32(limit), MaxData: maxInline, Slots: slots, ParkedOn: workflowID,
+		NodeID: c.NodeID, Epoch: c.Epoch, Snapshot: c.Snapshot, MaxRows: int32(limit), MaxData: maxInline, Slots: slots, ParkedOn: workflowID,
 	}))
 }
 
@@ -94,7 +100,7 @@ func (s *Store) ClaimParked(ctx context.Context, c Claimant, slots []trigger.Slo
 // id that are ready by a time. It returns them in order.
 func (s *Store) ClaimBacklog(ctx context.Context, c Claimant, triggerID, after uuid.UUID, readyBy time.Time, limit int) ([]Claimed, error) {
 	return toClaimed(s.q.PendingClaimBacklog(ctx, query.PendingClaimBacklogParams{
-		NodeID: c.NodeID, Epoch: c.Epoch, MaxRows: int32(limit), MaxData: maxInline,
+		NodeID: c.NodeID, Epoch: c.Epoch, Snapshot: c.Snapshot, MaxRows: int32(limit), MaxData: maxInline,
 		TriggerID: triggerID, AfterID: after, BeforeID: trigger.IDAt(readyBy, uuid.Max), ReadyBy: readyBy,
 	}))
 }
@@ -153,7 +159,7 @@ func toClaimed[Row query.PendingClaimRow | query.PendingClaimParkedRow | query.P
 		row := query.PendingClaimRow(*claimed)
 		attempts, err := toAttempts(row.Attempts)
 		return Claimed{
-			Claim: Claim{row.ID, row.Turn}, TriggerID: row.TriggerID, Kind: trigger.Kind(row.Kind), Awaiting: row.Awaiting,
+			Claim: Claim{row.ID, row.Turn}, TriggerID: row.TriggerID, Kind: trigger.Kind(row.Kind), Awaiting: row.Awaiting, AfterNews: row.AfterNews,
 			Due: row.DueAt.UTC(), ReadyAt: row.ReadyAt, OrderKey: orZero(row.OrderKey), Attempts: attempts,
 			EventID: orZero(row.EventID), Data: row.Data, LargeData: leftOut(row.Data), Stop: trigger.Stop{Reason: orZero(row.StopReason)},
 		}, err

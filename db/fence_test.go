@@ -153,7 +153,7 @@ func TestASlotHasOneOwnerUntilItIsReleased(t *testing.T) {
 		t.Fatal("the slot was taken from its owner, or the owner was not asked for it")
 	}
 
-	check(r.ReleaseSlots(ctx, Claimant{r.worker.NodeID, 1}, r.slots, []Claim{claimed[0].Claim}, time.Now()))
+	check(r.ReleaseSlots(ctx, Claimant{NodeID: r.worker.NodeID, Epoch: 1}, r.slots, []Claim{claimed[0].Claim}, time.Now()))
 	if len(r.claim(r.worker, 1)) > 0 {
 		t.Error("a claim from before the release went through after it")
 	}

@@ -26,6 +26,13 @@ func (f *feeder) admit(ctx context.Context, claimed []db.Claimed, from origin) e
 		return nil
 	}
 	runs, unloaded := f.engine.hold(claimed)
+	// An event that was fired after an edit must not run under the settings from before it.
+	if claimed[0].AfterNews {
+		if _, err := f.loadChanges(ctx); err != nil {
+			return err
+		}
+		f.hear(db.NewsHint)
+	}
 	if err := f.load(ctx, unloaded, nil); err != nil {
 		return err
 	}

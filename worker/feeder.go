@@ -34,7 +34,6 @@ type feeder struct {
 	worker *Worker
 
 	claimant db.Claimant
-	snapshot string
 	asked    time.Time
 	// writingSince is from the last news.
 	writingSince time.Time
@@ -127,20 +126,28 @@ func (f *feeder) pass(ctx context.Context) (time.Duration, error) {
 }
 
 func (f *feeder) readNews(ctx context.Context, asked time.Time) error {
-	news, err := f.Store.News(ctx, f.ID, f.snapshot)
-	if err != nil {
-		return err
+	news, err := f.loadChanges(ctx)
+	if err == nil {
+		err = f.handOver(ctx, news)
 	}
-	if err := f.handOver(ctx, news); err != nil {
-		return err
+	if err == nil {
+		f.asked = asked
+		f.engine.permit(asked)
+	}
+	return err
+}
+
+// loadChanges reads the news, and brings the definitions in memory up to date.
+func (f *feeder) loadChanges(ctx context.Context) (db.News, error) {
+	news, err := f.Store.News(ctx, f.ID, f.claimant.Snapshot)
+	if err != nil {
+		return news, err
 	}
 	triggers, workflows := f.engine.known(news.Changed)
-	if err := f.load(ctx, triggers, workflows); err != nil {
-		return err
+	if err = f.load(ctx, triggers, workflows); err == nil {
+		f.claimant.Snapshot, f.writingSince = news.Snapshot, news.WritingSince
 	}
-	f.snapshot, f.asked, f.writingSince = news.Snapshot, asked, news.WritingSince
-	f.engine.permit(asked)
-	return nil
+	return news, err
 }
 
 // claim takes the next page of the runs that are nearly ready, and returns how many it took.

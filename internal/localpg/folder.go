@@ -15,7 +15,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/belfry/belfry/internal/localpg/child"
+	"github.com/belfry/belfry/internal/child"
 )
 
 // The contents of Config.Dir.

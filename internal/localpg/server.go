@@ -17,7 +17,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/belfry/belfry/internal/localpg/child"
+	"github.com/belfry/belfry/internal/child"
 )
 
 const (

@@ -86,6 +86,19 @@ CREATE TABLE changes (
 );
 CREATE INDEX changes_by_xid ON changes (xid);
 
+-- What has changed that a snapshot did not see. For an empty snapshot, nothing has.
+-- +goose StatementBegin
+CREATE FUNCTION changed_since(snapshot text) RETURNS uuid[] LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    seen pg_snapshot := nullif(snapshot, '');
+BEGIN
+    RETURN ARRAY(
+        SELECT subject_id FROM changes WHERE xid >= pg_snapshot_xmax(seen)
+        UNION SELECT subject_id FROM changes WHERE xid = ANY(ARRAY(SELECT pg_snapshot_xip(seen)))
+    );
+END $$;
+-- +goose StatementEnd
+
 -- The first answer to each POST that carried an Idempotency-Key.
 CREATE TABLE replies (
     key_hash     bytea PRIMARY KEY,

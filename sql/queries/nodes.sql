@@ -33,11 +33,7 @@ DELETE FROM nodes WHERE id = @id AND heartbeat_at <= clock_timestamp() - @silenc
 -- What a worker must learn before it may go on starting runs.
 -- name: NodeNews :one
 SELECT pg_current_snapshot()::text AS snapshot,
-       ARRAY(
-           SELECT DISTINCT c.subject_id FROM changes c
-           WHERE c.xid >= pg_snapshot_xmax(nullif(@since::text, '')::pg_snapshot)
-              OR c.xid = ANY(ARRAY(SELECT pg_snapshot_xip(nullif(@since::text, '')::pg_snapshot)))
-       )::uuid[] AS changed,
+       changed_since(@since::text)::uuid[] AS changed,
        ARRAY(SELECT s.slot FROM slots s WHERE s.node_id = n.id)::smallint[] AS owned,
        ARRAY(SELECT s.slot FROM slots s WHERE s.node_id = n.id AND s.wanted_by <> n.id)::smallint[] AS wanted,
        EXISTS (SELECT FROM slots s WHERE s.node_id = n.id AND s.taken_at < n.steady_since) AS lapsed,

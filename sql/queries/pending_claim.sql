@@ -21,7 +21,8 @@ WHERE id = ANY(ARRAY(
     ORDER BY p.ready_at, p.id LIMIT @max_rows FOR UPDATE SKIP LOCKED
 ))
 RETURNING id, trigger_id, kind, turn, due_at, ready_at, awaiting, order_key, attempts, stop_reason, event_id,
-          (CASE WHEN octet_length(data) > @max_data::integer THEN '' ELSE data END)::bytea AS data;
+          (CASE WHEN octet_length(data) > @max_data::integer THEN '' ELSE data END)::bytea AS data,
+          (SELECT cardinality(changed_since(@snapshot::text)) > 0)::boolean AS after_news;
 
 -- name: PendingClaimParked :many
 WITH fence AS (SELECT FROM nodes n WHERE n.id = @node_id::bigint AND n.epoch = @epoch FOR KEY SHARE)
@@ -32,7 +33,8 @@ WHERE id = ANY(ARRAY(
     ORDER BY p.ready_at, p.id LIMIT @max_rows FOR UPDATE
 ))
 RETURNING id, trigger_id, kind, turn, due_at, ready_at, awaiting, order_key, attempts, stop_reason, event_id,
-          (CASE WHEN octet_length(data) > @max_data::integer THEN '' ELSE data END)::bytea AS data;
+          (CASE WHEN octet_length(data) > @max_data::integer THEN '' ELSE data END)::bytea AS data,
+          (SELECT cardinality(changed_since(@snapshot::text)) > 0)::boolean AS after_news;
 
 -- name: PendingClaimBacklog :many
 WITH fence AS (SELECT FROM nodes n WHERE n.id = @node_id::bigint AND n.epoch = @epoch FOR KEY SHARE)
@@ -44,7 +46,8 @@ WHERE id = ANY(ARRAY(
     ORDER BY p.trigger_id, p.id LIMIT @max_rows FOR UPDATE SKIP LOCKED
 ))
 RETURNING id, trigger_id, kind, turn, due_at, ready_at, awaiting, order_key, attempts, stop_reason, event_id,
-          (CASE WHEN octet_length(data) > @max_data::integer THEN '' ELSE data END)::bytea AS data;
+          (CASE WHEN octet_length(data) > @max_data::integer THEN '' ELSE data END)::bytea AS data,
+          (SELECT cardinality(changed_since(@snapshot::text)) > 0)::boolean AS after_news;
 
 -- name: PendingUnclaim :exec
 WITH fence AS (SELECT FROM nodes n WHERE n.id = @node_id::bigint AND n.epoch = @epoch FOR KEY SHARE)

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/belfry/belfry/internal/localpg/child"
+	"github.com/belfry/belfry/internal/child"
 )
 
 // Role says which binary a node runs.

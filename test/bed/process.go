@@ -10,7 +10,7 @@ import (
 	"sync/atomic"
 	"syscall"
 
-	"github.com/belfry/belfry/internal/localpg/child"
+	"github.com/belfry/belfry/internal/child"
 )
 
 // Process is a child whose output goes to a file. On Linux it is killed if this process dies.

@@ -70,12 +70,10 @@ func TestDefinitionDigestPinsTheWorkflow(t *testing.T) {
 	d.reaches(d.fire(1), "succeeded")
 
 	changed := d.editWorkflow(object{"target": object{"url": d.sink.URL + "/v2"}})
-	d.settle()
 	d.reaches(d.fire(2), "failed")
 	d.mentions(d.letters(1)[0].Error, "definitionDigest")
 	d.edit(object{"description": "other edits still work"})
 	d.edit(object{"definitionDigest": changed["digest"]})
-	d.settle()
 	d.replay(nil, 1)
 	d.equal("requests", each(d.arrivals(2), func(a bed.Arrival) string { return a.Path + dataOf(a) }), []string{"/1", "/v22"})
 }
@@ -93,7 +91,6 @@ func TestFilterDropsWhatDoesNotMatchAndDeadLettersWhatBreaksIt(t *testing.T) {
 	}
 	d.badFields("PATCH /v1/triggers/"+d.id, object{"orderBy": "event."}, "orderBy")
 	d.edit(object{"filter": nil})
-	d.settle()
 	d.reaches(d.fire(object{"n": 1}), "succeeded")
 }
 
@@ -125,7 +122,6 @@ func TestRateLimitDelaysRunsAndDropsNone(t *testing.T) {
 	d.badFields("POST /v1/triggers", triggerBody().with(object{"rateLimit": object{"runs": 0}}), "rateLimit.runs", "rateLimit.perSeconds")
 
 	d.edit(object{"rateLimit": object{"runs": 1, "perSeconds": 3600}})
-	d.settle()
 	last := d.fireEach(2)[1]
 	d.settle()
 	d.reaches(last, "scheduled")

@@ -1,7 +1,6 @@
 package commandtarget
 
 import (
-	"fmt"
 	"io"
 	"os"
 	"os/exec"
@@ -9,11 +8,11 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/belfry/belfry/internal/localpg/child"
+	"github.com/belfry/belfry/internal/child"
 	"github.com/belfry/belfry/internal/redact"
 )
 
-// process is a running program, which leads a process group of its own.
+// process is a running program, in a process group that its guard leads.
 type process struct {
 	*child.Process
 	guard *guard
@@ -52,13 +51,12 @@ func (c *Command) start(stdin []byte) (_ *process, err error) {
 
 	cmd := &exec.Cmd{Path: c.path, Args: c.argv, Env: c.env, Dir: c.dir, Stdin: theirs[0], Stdout: theirs[1], Stderr: theirs[2]}
 	p.Process, err = child.Start(cmd, child.Options{Orphaned: syscall.SIGKILL, Prepare: func(attributes *syscall.SysProcAttr) error {
-		attributes.Credential = c.account
+		attributes.Credential, attributes.Pgid = c.account, p.guard.group()
 		return nil
 	}})
 	if err != nil {
 		return nil, err
 	}
-	p.guard.watch(p.Pid())
 
 	// A program need not read its input, and release cuts the reads short. So errors say nothing.
 	p.writing.Go(func() {
@@ -76,7 +74,7 @@ func (c *Command) start(stdin []byte) (_ *process, err error) {
 }
 
 // signalGroup does nothing if the group is gone.
-func (p *process) signalGroup(signal syscall.Signal) { _ = syscall.Kill(-p.Pid(), signal) }
+func (p *process) signalGroup(signal syscall.Signal) { _ = syscall.Kill(-p.guard.group(), signal) }
 
 // await waits for a limited time until the program has exited and its output has ended.
 func (p *process) await(limit time.Duration) {
@@ -123,8 +121,9 @@ func (t *tail) Write(b []byte) (int, error) {
 	return len(b), nil
 }
 
-// guard kills a process group if the worker dies, however it dies: it is a shell that waits for
-// the end of a pipe from the worker. Linux's parent-death signal reaches only the group's leader.
+// guard kills its process group if the worker dies, however it dies: it is a shell that waits for
+// the end of a pipe from the worker. Linux's parent-death signal reaches only the program itself.
+// The guard makes the group, so the program is never outside its care.
 type guard struct {
 	cmd  *exec.Cmd
 	pipe io.WriteCloser
@@ -133,7 +132,7 @@ type guard struct {
 const shell = "/bin/sh"
 
 func startGuard() (*guard, error) {
-	cmd := exec.Command(shell, "-c", `read group || exit; read never; kill -s KILL -- "-$group"`)
+	cmd := exec.Command(shell, "-c", `trap '' TERM; read never; kill -s KILL 0`)
 	cmd.Env, cmd.SysProcAttr = []string{}, &syscall.SysProcAttr{Setpgid: true}
 	pipe, err := cmd.StdinPipe()
 	if err != nil {
@@ -142,7 +141,7 @@ func startGuard() (*guard, error) {
 	return &guard{cmd, pipe}, cmd.Start()
 }
 
-func (g *guard) watch(group int) { fmt.Fprintln(g.pipe, group) }
+func (g *guard) group() int { return g.cmd.Process.Pid }
 
 // dismiss kills the guard before Wait closes its pipe.
 func (g *guard) dismiss() {

@@ -146,11 +146,7 @@ func (q *Queries) NodeList(ctx context.Context) ([]NodeListRow, error) {
 
 const nodeNews = `-- name: NodeNews :one
 SELECT pg_current_snapshot()::text AS snapshot,
-       ARRAY(
-           SELECT DISTINCT c.subject_id FROM changes c
-           WHERE c.xid >= pg_snapshot_xmax(nullif($1::text, '')::pg_snapshot)
-              OR c.xid = ANY(ARRAY(SELECT pg_snapshot_xip(nullif($1::text, '')::pg_snapshot)))
-       )::uuid[] AS changed,
+       changed_since($1::text)::uuid[] AS changed,
        ARRAY(SELECT s.slot FROM slots s WHERE s.node_id = n.id)::smallint[] AS owned,
        ARRAY(SELECT s.slot FROM slots s WHERE s.node_id = n.id AND s.wanted_by <> n.id)::smallint[] AS wanted,
        EXISTS (SELECT FROM slots s WHERE s.node_id = n.id AND s.taken_at < n.steady_since) AS lapsed,

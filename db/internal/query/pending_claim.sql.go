@@ -90,7 +90,7 @@ func (q *Queries) PendingBegun(ctx context.Context, slots []int16) ([]PendingBeg
 }
 
 const pendingClaim = `-- name: PendingClaim :many
-WITH fence AS (SELECT FROM nodes n WHERE n.id = $1::bigint AND n.epoch = $9 FOR KEY SHARE)
+WITH fence AS (SELECT FROM nodes n WHERE n.id = $1::bigint AND n.epoch = $10 FOR KEY SHARE)
 UPDATE pending SET node_id = $1::bigint
 WHERE id = ANY(ARRAY(
     SELECT p.id FROM pending p
@@ -100,7 +100,8 @@ WHERE id = ANY(ARRAY(
     ORDER BY p.ready_at, p.id LIMIT $7 FOR UPDATE SKIP LOCKED
 ))
 RETURNING id, trigger_id, kind, turn, due_at, ready_at, awaiting, order_key, attempts, stop_reason, event_id,
-          (CASE WHEN octet_length(data) > $8::integer THEN '' ELSE data END)::bytea AS data
+          (CASE WHEN octet_length(data) > $8::integer THEN '' ELSE data END)::bytea AS data,
+          (SELECT cardinality(changed_since($9::text)) > 0)::boolean AS after_news
 `
 
 type PendingClaimParams struct {
@@ -112,6 +113,7 @@ type PendingClaimParams struct {
 	ExceptTriggers []uuid.UUID
 	MaxRows        int32
 	MaxData        int32
+	Snapshot       string
 	Epoch          int64
 }
 
@@ -128,6 +130,7 @@ type PendingClaimRow struct {
 	StopReason *string
 	EventID    *string
 	Data       []byte
+	AfterNews  bool
 }
 
 // In the three claims, data over the limit comes back empty, rather than NULL.
@@ -141,6 +144,7 @@ func (q *Queries) PendingClaim(ctx context.Context, arg PendingClaimParams) ([]P
 		arg.ExceptTriggers,
 		arg.MaxRows,
 		arg.MaxData,
+		arg.Snapshot,
 		arg.Epoch,
 	)
 	if err != nil {
@@ -163,6 +167,7 @@ func (q *Queries) PendingClaim(ctx context.Context, arg PendingClaimParams) ([]P
 			&i.StopReason,
 			&i.EventID,
 			&i.Data,
+			&i.AfterNews,
 		); err != nil {
 			return nil, err
 		}
@@ -175,7 +180,7 @@ func (q *Queries) PendingClaim(ctx context.Context, arg PendingClaimParams) ([]P
 }
 
 const pendingClaimBacklog = `-- name: PendingClaimBacklog :many
-WITH fence AS (SELECT FROM nodes n WHERE n.id = $1::bigint AND n.epoch = $8 FOR KEY SHARE)
+WITH fence AS (SELECT FROM nodes n WHERE n.id = $1::bigint AND n.epoch = $9 FOR KEY SHARE)
 UPDATE pending SET node_id = $1::bigint, parked_on = NULL
 WHERE id = ANY(ARRAY(
     SELECT p.id FROM pending p
@@ -184,7 +189,8 @@ WHERE id = ANY(ARRAY(
     ORDER BY p.trigger_id, p.id LIMIT $6 FOR UPDATE SKIP LOCKED
 ))
 RETURNING id, trigger_id, kind, turn, due_at, ready_at, awaiting, order_key, attempts, stop_reason, event_id,
-          (CASE WHEN octet_length(data) > $7::integer THEN '' ELSE data END)::bytea AS data
+          (CASE WHEN octet_length(data) > $7::integer THEN '' ELSE data END)::bytea AS data,
+          (SELECT cardinality(changed_since($8::text)) > 0)::boolean AS after_news
 `
 
 type PendingClaimBacklogParams struct {
@@ -195,6 +201,7 @@ type PendingClaimBacklogParams struct {
 	ReadyBy   time.Time
 	MaxRows   int32
 	MaxData   int32
+	Snapshot  string
 	Epoch     int64
 }
 
@@ -211,6 +218,7 @@ type PendingClaimBacklogRow struct {
 	StopReason *string
 	EventID    *string
 	Data       []byte
+	AfterNews  bool
 }
 
 func (q *Queries) PendingClaimBacklog(ctx context.Context, arg PendingClaimBacklogParams) ([]PendingClaimBacklogRow, error) {
@@ -222,6 +230,7 @@ func (q *Queries) PendingClaimBacklog(ctx context.Context, arg PendingClaimBackl
 		arg.ReadyBy,
 		arg.MaxRows,
 		arg.MaxData,
+		arg.Snapshot,
 		arg.Epoch,
 	)
 	if err != nil {
@@ -244,6 +253,7 @@ func (q *Queries) PendingClaimBacklog(ctx context.Context, arg PendingClaimBackl
 			&i.StopReason,
 			&i.EventID,
 			&i.Data,
+			&i.AfterNews,
 		); err != nil {
 			return nil, err
 		}
@@ -256,7 +266,7 @@ func (q *Queries) PendingClaimBacklog(ctx context.Context, arg PendingClaimBackl
 }
 
 const pendingClaimParked = `-- name: PendingClaimParked :many
-WITH fence AS (SELECT FROM nodes n WHERE n.id = $1::bigint AND n.epoch = $6 FOR KEY SHARE)
+WITH fence AS (SELECT FROM nodes n WHERE n.id = $1::bigint AND n.epoch = $7 FOR KEY SHARE)
 UPDATE pending SET node_id = $1::bigint, parked_on = NULL
 WHERE id = ANY(ARRAY(
     SELECT p.id FROM pending p
@@ -264,7 +274,8 @@ WHERE id = ANY(ARRAY(
     ORDER BY p.ready_at, p.id LIMIT $4 FOR UPDATE
 ))
 RETURNING id, trigger_id, kind, turn, due_at, ready_at, awaiting, order_key, attempts, stop_reason, event_id,
-          (CASE WHEN octet_length(data) > $5::integer THEN '' ELSE data END)::bytea AS data
+          (CASE WHEN octet_length(data) > $5::integer THEN '' ELSE data END)::bytea AS data,
+          (SELECT cardinality(changed_since($6::text)) > 0)::boolean AS after_news
 `
 
 type PendingClaimParkedParams struct {
@@ -273,6 +284,7 @@ type PendingClaimParkedParams struct {
 	Slots    []int16
 	MaxRows  int32
 	MaxData  int32
+	Snapshot string
 	Epoch    int64
 }
 
@@ -289,6 +301,7 @@ type PendingClaimParkedRow struct {
 	StopReason *string
 	EventID    *string
 	Data       []byte
+	AfterNews  bool
 }
 
 func (q *Queries) PendingClaimParked(ctx context.Context, arg PendingClaimParkedParams) ([]PendingClaimParkedRow, error) {
@@ -298,6 +311,7 @@ func (q *Queries) PendingClaimParked(ctx context.Context, arg PendingClaimParked
 		arg.Slots,
 		arg.MaxRows,
 		arg.MaxData,
+		arg.Snapshot,
 		arg.Epoch,
 	)
 	if err != nil {
@@ -320,6 +334,7 @@ func (q *Queries) PendingClaimParked(ctx context.Context, arg PendingClaimParked
 			&i.StopReason,
 			&i.EventID,
 			&i.Data,
+			&i.AfterNews,
 		); err != nil {
 			return nil, err
 		}
