@@ -11,9 +11,9 @@ import (
 const (
 	maxGroup = 256
 	// After a write that busyGroup or more requests shared, the next starts no sooner than
-	// busyPace after it. A statement costs Postgres as much as some thirty of its rows.
+	// busyPace after it. A statement costs Postgres as much as a dozen of its rows.
 	busyGroup = 8
-	busyPace  = 4 * time.Millisecond
+	busyPace  = 2 * time.Millisecond
 )
 
 // group lets requests that come together share one write. A request that finds it idle does

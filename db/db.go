@@ -29,7 +29,9 @@ type Store struct {
 	beats *pgxpool.Pool
 	keys  *secret.Keyring
 	q     *query.Queries
-	inTx  bool
+	// hot is for the statements that are worth preparing.
+	hot  *query.Queries
+	inTx bool
 }
 
 // CheckURL says whether Open would take the URL, without repeating the password in it.
@@ -50,9 +52,9 @@ func Open(url, role string, keys *secret.Keyring) (*Store, error) {
 	if !strings.Contains(url, "pool_max_conns") {
 		config.MaxConns = defaultPoolSize
 	}
-	if !strings.Contains(url, "default_query_exec_mode") {
-		// Unnamed statements are planned for their arguments and for the table as it is now,
-		// and pass through PgBouncer in transaction mode.
+	ownMode := strings.Contains(url, "default_query_exec_mode")
+	if !ownMode {
+		// Unnamed statements are planned for their arguments and for the table as it is now.
 		config.ConnConfig.DefaultQueryExecMode = pgx.QueryExecModeCacheDescribe
 	}
 	if config.ConnConfig.ConnectTimeout == 0 {
@@ -78,7 +80,11 @@ func Open(url, role string, keys *secret.Keyring) (*Store, error) {
 		pool.Close()
 		return nil, err
 	}
-	return &Store{pool: pool, beats: beats, keys: keys, q: query.New(pool)}, nil
+	s := &Store{pool: pool, beats: beats, keys: keys, q: query.New(pool), hot: query.New(prepared{pool})}
+	if ownMode {
+		s.hot = s.q
+	}
+	return s, nil
 }
 
 // Close ends the connections.
@@ -104,7 +110,7 @@ func (s *Store) Transact(ctx context.Context, fn func(tx *Store) error) error {
 		var failure error
 		err := pgx.BeginTxFunc(ctx, s.pool, txOptions, func(tx pgx.Tx) error {
 			bound := *s
-			bound.q, bound.inTx = query.New(tx), true
+			bound.q, bound.hot, bound.inTx = query.New(tx), query.New(tx), true
 			failure = fn(&bound)
 			return failure
 		})

@@ -70,7 +70,7 @@ func (s *Store) QueueRuns(ctx context.Context, runs []NewRun) (map[uuid.UUID]Rej
 		p.KeyHashes = append(p.KeyHashes, keyHash)
 		p.DataHashes = append(p.DataHashes, dataHash)
 	}
-	rows, err := s.q.PendingInsert(ctx, p)
+	rows, err := s.hot.PendingInsert(ctx, p)
 	rejected := make(map[uuid.UUID]Rejection, len(rows))
 	for _, row := range rows {
 		if rejected[row.ID] = Outdated; row.Current {

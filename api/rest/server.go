@@ -5,7 +5,6 @@ package rest
 import (
 	"log/slog"
 	"net/http"
-	"net/http/httptest"
 	"net/url"
 	"strconv"
 	"strings"
@@ -59,6 +58,7 @@ func NewHandler(service *api.Service, n *node.Node, publicURL string) http.Handl
 	s.addRoutes()
 	s.addTargetRoutes()
 	s.addDocument()
+	s.mux.HandleFunc("/", s.refuseRoute)
 	telemetry.AddHealth(s.mux, n.Ready)
 	return s
 }
@@ -78,20 +78,23 @@ func (s *server) addDocument() {
 
 func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("X-Content-Type-Options", "nosniff")
-	handler, pattern := s.mux.Handler(r)
-	if pattern != "" {
-		s.mux.ServeHTTP(w, r)
+	s.mux.ServeHTTP(w, r)
+}
+
+// refuseRoute answers what no route takes. The mux would do so in plain text.
+func (s *server) refuseRoute(w http.ResponseWriter, r *http.Request) {
+	var allowed []string
+	for _, method := range []string{http.MethodDelete, http.MethodGet, http.MethodHead, http.MethodPatch, http.MethodPost, http.MethodPut} {
+		if _, pattern := s.mux.Handler(&http.Request{Method: method, URL: r.URL}); pattern != r.Pattern {
+			allowed = append(allowed, method)
+		}
+	}
+	if len(allowed) == 0 {
+		newProblem(http.StatusNotFound, "there is no such route; /openapi.json lists them").write(w)
 		return
 	}
-	// The mux knows whether this is a 404 or a 405, but answers in plain text.
-	plain := httptest.NewRecorder()
-	handler.ServeHTTP(plain, r)
-	if allowed := plain.Header().Get("Allow"); allowed != "" {
-		w.Header().Set("Allow", allowed)
-		newProblem(http.StatusMethodNotAllowed, "this route takes "+allowed).write(w)
-		return
-	}
-	newProblem(http.StatusNotFound, "there is no such route; /openapi.json lists them").write(w)
+	w.Header().Set("Allow", strings.Join(allowed, ", "))
+	newProblem(http.StatusMethodNotAllowed, "this route takes "+w.Header().Get("Allow")).write(w)
 }
 
 func (s *server) measure(ctx huma.Context, next func(huma.Context)) {

@@ -6,6 +6,9 @@ const maxDepth = 1000
 
 // tooDeep takes valid JSON.
 func tooDeep(raw []byte) bool {
+	if len(raw) <= maxDepth {
+		return false
+	}
 	depth, quoted := 0, false
 	for i := 0; i < len(raw) && depth <= maxDepth; i++ {
 		switch c := raw[i]; {
