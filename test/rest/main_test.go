@@ -3,11 +3,7 @@ package rest_test
 
 import (
 	"context"
-	"errors"
-	"flag"
-	"fmt"
 	"net/http"
-	"os"
 	"testing"
 
 	"github.com/belfry/belfry/test/bed"
@@ -22,33 +18,11 @@ var (
 )
 
 func TestMain(m *testing.M) {
-	if err := runOnFleet(m); err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		os.Exit(1)
-	}
+	bed.Main(m, bed.Config{Env: []string{"BELFRY_LOG_LEVEL=debug"}}, 16, setUp)
 }
 
-func runOnFleet(m *testing.M) (err error) {
-	// The tests mostly wait, so more of them run at once than there are cores.
-	if err := flag.Set("test.parallel", "16"); err != nil {
-		return err
-	}
-	dir, err := os.MkdirTemp("", "belfry-rest-")
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(dir)
-	if _, err := bed.Build(); err != nil {
-		return err
-	}
-	ctx := context.Background()
-	if fleet, err = bed.New(ctx, bed.Config{Dir: dir, Env: []string{"BELFRY_LOG_LEVEL=debug"}}); err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, fleet.Close()) }()
-	if err := fleet.StartFleet(ctx, 1, 1); err != nil {
-		return err
-	}
+func setUp(ctx context.Context, b *bed.Bed) (err error) {
+	fleet = b
 	if replica, err = fleet.Start(ctx, bed.API, "api-2", "BELFRY_EGRESS_ALLOW=127.0.0.0/8"); err != nil {
 		return err
 	}
@@ -59,6 +33,5 @@ func runOnFleet(m *testing.M) (err error) {
 		}
 		firstMetrics[node.Role] = string(response.Body)
 	}
-	m.Run()
 	return nil
 }

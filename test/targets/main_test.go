@@ -5,9 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"flag"
 	"fmt"
-	"os"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -20,35 +18,10 @@ import (
 var shared *bed.Bed
 
 func TestMain(m *testing.M) {
-	if err := runOnFleet(m); err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		os.Exit(1)
-	}
-}
-
-func runOnFleet(m *testing.M) (err error) {
-	// The tests mostly wait, so more of them run at once than there are cores.
-	if err := flag.Set("test.parallel", "6"); err != nil {
-		return err
-	}
-	dir, err := os.MkdirTemp("", "belfry-targets-")
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(dir)
-	if _, err := bed.Build(); err != nil {
-		return err
-	}
-	ctx := context.Background()
-	if shared, err = bed.New(ctx, bed.Config{Dir: dir, Env: []string{"BELFRY_COMMANDS_FILE=../../examples/commands.yaml"}}); err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, shared.Close()) }()
-	if err := shared.StartFleet(ctx, 1, 1); err != nil {
-		return err
-	}
-	m.Run()
-	return nil
+	bed.Main(m, bed.Config{Env: []string{"BELFRY_COMMANDS_FILE=../../examples/commands.yaml"}}, 6, func(_ context.Context, b *bed.Bed) error {
+		shared = b
+		return nil
+	})
 }
 
 type object = map[string]any
