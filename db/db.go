@@ -75,6 +75,9 @@ func Open(url, role string, keys *secret.Keyring) (*Store, error) {
 	}
 	single := config.Copy()
 	single.MaxConns, single.MinConns, single.MinIdleConns = 1, 0, 0
+	if !ownMode {
+		single.ConnConfig.DefaultQueryExecMode = pgx.QueryExecModeCacheStatement
+	}
 	beats, err := pgxpool.NewWithConfig(context.Background(), single)
 	if err != nil {
 		pool.Close()

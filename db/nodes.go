@@ -77,7 +77,7 @@ func (s *Store) Beat(ctx context.Context, nodeID int64) (Beat, error) {
 
 // Nodes lists the fleet by name, with those that are silent and not yet removed.
 func (s *Store) Nodes(ctx context.Context) ([]Node, error) {
-	rows, err := s.q.NodeList(ctx)
+	rows, err := s.hot.NodeList(ctx)
 	return convert("list nodes", rows, err, func(row *query.NodeListRow) (Node, error) {
 		var offered []trigger.Offer
 		err := json.Unmarshal(row.Offered, &offered)

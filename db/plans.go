@@ -14,7 +14,7 @@ import (
 // ServedSlots returns the slots that have a live owner, each with the time at which its last
 // downtime ended. It returns none if the term is over.
 func (s *Store) ServedSlots(ctx context.Context, term int64) (map[trigger.Slot]time.Time, error) {
-	rows, err := s.q.SlotsServed(ctx, term)
+	rows, err := s.hot.SlotsServed(ctx, term)
 	resumed := make(map[trigger.Slot]time.Time, len(rows))
 	for _, row := range rows {
 		resumed[row.Slot] = row.ResumedAt

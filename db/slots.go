@@ -31,7 +31,7 @@ type News struct {
 
 // News returns what has happened since an earlier snapshot, or since now if that is empty.
 func (s *Store) News(ctx context.Context, nodeID int64, since string) (News, error) {
-	row, err := s.q.NodeNews(ctx, since, nodeID)
+	row, err := s.hot.NodeNews(ctx, since, nodeID)
 	return News(row), fenced("read news", err)
 }
 

@@ -35,14 +35,18 @@ SELECT p.id, p.trigger_id, p.project_id, p.due_at, p.ready_at, p.running_since, 
 FROM pending p
 LEFT JOIN triggers t ON t.id = p.trigger_id
 LEFT JOIN nodes n ON n.id = p.node_id
-WHERE p.id >= @from_id AND p.id < @before_id
-  AND (@project_id::text = '' OR p.project_id = @project_id)
-  AND (sqlc.narg(trigger_id)::uuid IS NULL OR p.trigger_id = sqlc.narg(trigger_id))
-  AND (sqlc.narg(workflow_id)::uuid IS NULL OR t.workflow_id = sqlc.narg(workflow_id))
-  AND (sqlc.narg(started_by)::uuid IS NULL OR p.started_by = sqlc.narg(started_by))
-  AND (@state::text = '' OR @state = CASE
-      WHEN p.running_since IS NOT NULL OR p.awaiting THEN 'running' WHEN p.attempts IS NOT NULL THEN 'retrying' ELSE 'scheduled' END)
-ORDER BY p.id DESC LIMIT @max_rows;
+WHERE p.id = ANY(ARRAY(
+    SELECT f.id FROM pending f
+    WHERE f.id >= @from_id AND f.id < @before_id
+      AND (@project_id::text = '' OR f.project_id = @project_id)
+      AND (sqlc.narg(trigger_id)::uuid IS NULL OR f.trigger_id = sqlc.narg(trigger_id))
+      AND (sqlc.narg(workflow_id)::uuid IS NULL OR sqlc.narg(workflow_id) = (SELECT o.workflow_id FROM triggers o WHERE o.id = f.trigger_id))
+      AND (sqlc.narg(started_by)::uuid IS NULL OR f.started_by = sqlc.narg(started_by))
+      AND (@state::text = '' OR @state = CASE
+          WHEN f.running_since IS NOT NULL OR f.awaiting THEN 'running' WHEN f.attempts IS NOT NULL THEN 'retrying' ELSE 'scheduled' END)
+    ORDER BY f.id DESC LIMIT @max_rows
+))
+ORDER BY p.id DESC;
 
 -- Counts a trigger's first unfinished runs, and names the oldest that has begun.
 -- name: PendingOfTrigger :one

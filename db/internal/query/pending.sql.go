@@ -120,14 +120,18 @@ SELECT p.id, p.trigger_id, p.project_id, p.due_at, p.ready_at, p.running_since, 
 FROM pending p
 LEFT JOIN triggers t ON t.id = p.trigger_id
 LEFT JOIN nodes n ON n.id = p.node_id
-WHERE p.id >= $1 AND p.id < $2
-  AND ($3::text = '' OR p.project_id = $3)
-  AND ($4::uuid IS NULL OR p.trigger_id = $4)
-  AND ($5::uuid IS NULL OR t.workflow_id = $5)
-  AND ($6::uuid IS NULL OR p.started_by = $6)
-  AND ($7::text = '' OR $7 = CASE
-      WHEN p.running_since IS NOT NULL OR p.awaiting THEN 'running' WHEN p.attempts IS NOT NULL THEN 'retrying' ELSE 'scheduled' END)
-ORDER BY p.id DESC LIMIT $8
+WHERE p.id = ANY(ARRAY(
+    SELECT f.id FROM pending f
+    WHERE f.id >= $1 AND f.id < $2
+      AND ($3::text = '' OR f.project_id = $3)
+      AND ($4::uuid IS NULL OR f.trigger_id = $4)
+      AND ($5::uuid IS NULL OR $5 = (SELECT o.workflow_id FROM triggers o WHERE o.id = f.trigger_id))
+      AND ($6::uuid IS NULL OR f.started_by = $6)
+      AND ($7::text = '' OR $7 = CASE
+          WHEN f.running_since IS NOT NULL OR f.awaiting THEN 'running' WHEN f.attempts IS NOT NULL THEN 'retrying' ELSE 'scheduled' END)
+    ORDER BY f.id DESC LIMIT $8
+))
+ORDER BY p.id DESC
 `
 
 type PendingListParams struct {
