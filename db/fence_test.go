@@ -42,7 +42,8 @@ func newRig(t *testing.T) *rig {
 	t.Cleanup(func() { check(server.Stop()) })
 	var keys secret.Keyring
 	check(keys.UnmarshalText([]byte(secret.NewKey())))
-	r := &rig{Store: must(Open(server.URL(), "test", &keys)), t: t, url: server.URL()}
+	// This is the mode for PgBouncer. The black-box suites run in the default one.
+	r := &rig{Store: must(Open(server.URL()+"&default_query_exec_mode=exec", "test", &keys)), t: t, url: server.URL()}
 	t.Cleanup(r.Close)
 	check(r.Prepare(ctx))
 

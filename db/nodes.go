@@ -62,7 +62,7 @@ func (s *Store) AddNode(ctx context.Context, info NodeInfo) (id int64, err error
 		}
 		id, err = tx.q.NodeInsert(ctx, query.NodeInsertParams{
 			Name: info.Name, Role: info.Role, Version: info.Version, OpsAddresses: info.OpsAddresses,
-			Offered: offered, SealingKey: s.keys.Fingerprints()[0],
+			Offered: string(offered), SealingKey: s.keys.Fingerprints()[0],
 		})
 		return wrap(op, err)
 	})

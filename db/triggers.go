@@ -61,7 +61,7 @@ func (s *Store) UpdateTrigger(ctx context.Context, t *trigger.Trigger) error {
 	}
 	err = s.q.TriggerUpdate(ctx, query.TriggerUpdateParams{
 		ID: t.ID, Name: t.Name, WorkflowID: t.WorkflowID, Active: t.Active, Paused: t.Paused, Version: t.Version,
-		Anchor: t.Anchor, UpdatedAt: t.UpdatedAt, Rules: rules, Description: t.Description, Payload: t.Payload,
+		Anchor: t.Anchor, UpdatedAt: t.UpdatedAt, Rules: string(rules), Description: t.Description, Payload: t.Payload,
 	})
 	if err != nil {
 		return wrap(op, err)

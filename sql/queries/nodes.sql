@@ -1,5 +1,6 @@
 -- name: NodeInsert :one
-INSERT INTO nodes (name, role, version, ops_addresses, offered, sealing_key) VALUES ($1, $2, $3, $4, $5, $6) RETURNING id;
+INSERT INTO nodes (name, role, version, ops_addresses, offered, sealing_key)
+VALUES (@name, @role, @version, @ops_addresses, (@offered::text)::jsonb, @sealing_key) RETURNING id;
 
 -- A heartbeat does not wait for the disk. Losing one in a crash only makes the node look
 -- older, and nobody is removed until the remover has been steady for a while itself.

@@ -46,9 +46,9 @@ SELECT * FROM triggers WHERE id = @id FOR UPDATE;
 
 -- name: TriggerUpdate :exec
 UPDATE triggers
-SET name = $2, workflow_id = $3, active = $4, paused = $5, version = $6, anchor = $7,
-    updated_at = $8, rules = $9, description = $10, payload = $11
-WHERE id = $1;
+SET name = @name, workflow_id = @workflow_id, active = @active, paused = @paused, version = @version, anchor = @anchor,
+    updated_at = @updated_at, rules = (@rules::text)::json, description = @description, payload = @payload
+WHERE id = @id;
 
 -- name: TriggerDelete :exec
 DELETE FROM triggers WHERE id = @id;

@@ -64,7 +64,8 @@ func (q *Queries) NodeDisconnect(ctx context.Context, iD int64, silence time.Dur
 }
 
 const nodeInsert = `-- name: NodeInsert :one
-INSERT INTO nodes (name, role, version, ops_addresses, offered, sealing_key) VALUES ($1, $2, $3, $4, $5, $6) RETURNING id
+INSERT INTO nodes (name, role, version, ops_addresses, offered, sealing_key)
+VALUES ($1, $2, $3, $4, ($5::text)::jsonb, $6) RETURNING id
 `
 
 type NodeInsertParams struct {
@@ -72,7 +73,7 @@ type NodeInsertParams struct {
 	Role         string
 	Version      string
 	OpsAddresses []string
-	Offered      []byte
+	Offered      string
 	SealingKey   string
 }
 

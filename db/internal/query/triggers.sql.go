@@ -306,13 +306,12 @@ func (q *Queries) TriggerPayload(ctx context.Context, id uuid.UUID) ([]byte, err
 
 const triggerUpdate = `-- name: TriggerUpdate :exec
 UPDATE triggers
-SET name = $2, workflow_id = $3, active = $4, paused = $5, version = $6, anchor = $7,
-    updated_at = $8, rules = $9, description = $10, payload = $11
-WHERE id = $1
+SET name = $1, workflow_id = $2, active = $3, paused = $4, version = $5, anchor = $6,
+    updated_at = $7, rules = ($8::text)::json, description = $9, payload = $10
+WHERE id = $11
 `
 
 type TriggerUpdateParams struct {
-	ID          uuid.UUID
 	Name        string
 	WorkflowID  *uuid.UUID
 	Active      bool
@@ -320,14 +319,14 @@ type TriggerUpdateParams struct {
 	Version     int64
 	Anchor      time.Time
 	UpdatedAt   time.Time
-	Rules       []byte
+	Rules       string
 	Description string
 	Payload     []byte
+	ID          uuid.UUID
 }
 
 func (q *Queries) TriggerUpdate(ctx context.Context, arg TriggerUpdateParams) error {
 	_, err := q.db.Exec(ctx, triggerUpdate,
-		arg.ID,
 		arg.Name,
 		arg.WorkflowID,
 		arg.Active,
@@ -338,6 +337,7 @@ func (q *Queries) TriggerUpdate(ctx context.Context, arg TriggerUpdateParams) er
 		arg.Rules,
 		arg.Description,
 		arg.Payload,
+		arg.ID,
 	)
 	return err
 }
