@@ -40,7 +40,7 @@ func (s *Store) Settle(ctx context.Context, nodeID int64, results []Result) erro
 	deferred := query.PendingDeferParams{NodeID: nodeID}
 	for i := range results {
 		r := &results[i]
-		attempts, err := json.Marshal(r.Attempts)
+		attempts, err := trigger.EncodeAttempts(r.Attempts)
 		if err != nil {
 			return fmt.Errorf("%s: %w", op, err)
 		}

@@ -1,6 +1,7 @@
 package trigger
 
 import (
+	"encoding/hex"
 	"encoding/json"
 	"slices"
 	"strconv"
@@ -52,17 +53,17 @@ func (e *Envelope) JSON() []byte {
 	for i := range e.Events {
 		size += 96 + len(e.Events[i].Data)
 	}
-	b := appendString(append(make([]byte, 0, size), `{"runId":`...), e.RunID.String())
+	b := appendID(append(make([]byte, 0, size), `{"runId":`...), e.RunID)
 	b = strconv.AppendInt(append(b, `,"attempt":`...), int64(e.Attempt), 10)
-	b = appendString(append(b, `,"threadId":`...), e.ThreadID.String())
-	b = appendString(append(b, `,"trigger":{"id":`...), e.Trigger.ID.String())
+	b = appendID(append(b, `,"threadId":`...), e.ThreadID)
+	b = appendID(append(b, `,"trigger":{"id":`...), e.Trigger.ID)
 	b = appendString(append(b, `,"name":`...), e.Trigger.Name)
 	b = appendString(append(b, `,"type":`...), string(e.Trigger.Type))
-	b = appendString(append(b, `},"workflow":{"id":`...), e.Workflow.ID.String())
+	b = appendID(append(b, `},"workflow":{"id":`...), e.Workflow.ID)
 	b = appendString(append(b, `,"name":`...), e.Workflow.Name)
 	b = append(appendString(append(b, `,"digest":`...), e.Workflow.Digest), '}')
 	if !e.ScheduledAt.IsZero() {
-		b = append(e.ScheduledAt.AppendFormat(append(b, `,"scheduledAt":"`...), time.RFC3339Nano), '"')
+		b = appendTime(append(b, `,"scheduledAt":`...), e.ScheduledAt)
 	}
 	b = AppendData(append(b, `,"payload":`...), e.Payload)
 	return append(appendEvents(append(b, `,"events":`...), e.Events), '}')
@@ -94,6 +95,18 @@ func AppendData(b []byte, data json.RawMessage) []byte {
 	return append(b, data...)
 }
 
+func appendID(b []byte, id uuid.UUID) []byte {
+	b = hex.AppendEncode(append(b, '"'), id[:4])
+	for i := 4; i < 10; i += 2 {
+		b = hex.AppendEncode(append(b, '-'), id[i:i+2])
+	}
+	return append(hex.AppendEncode(append(b, '-'), id[10:]), '"')
+}
+
+func appendTime(b []byte, t time.Time) []byte {
+	return append(t.AppendFormat(append(b, '"'), time.RFC3339Nano), '"')
+}
+
 func appendString(b []byte, text string) []byte {
 	for i := range len(text) {
 		if c := text[i]; c < ' ' || c > '~' || c == '"' || c == '\\' {
@@ -102,6 +115,22 @@ func appendString(b []byte, text string) []byte {
 		}
 	}
 	return append(append(append(b, '"'), text...), '"')
+}
+
+// EncodeAttempts returns attempts as JSON. Nearly every run has one plain success, which is
+// worth writing directly.
+func EncodeAttempts(attempts []Attempt) ([]byte, error) {
+	if len(attempts) != 1 {
+		return json.Marshal(attempts)
+	}
+	a := &attempts[0]
+	if a.FinishedAt.IsZero() || a.Status == 0 || a.Error != "" || a.Usage != nil || a.Interrupted {
+		return json.Marshal(attempts)
+	}
+	b := appendString(append(make([]byte, 0, 128+len(a.Worker)), `[{"worker":`...), a.Worker)
+	b = appendTime(append(b, `,"startedAt":`...), a.StartedAt)
+	b = appendTime(append(b, `,"finishedAt":`...), a.FinishedAt)
+	return append(strconv.AppendInt(append(b, `,"status":`...), int64(a.Status), 10), "}]"...), nil
 }
 
 // Present returns a body as a JSON value: itself if it is JSON, or a string if it is other

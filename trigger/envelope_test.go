@@ -3,6 +3,7 @@ package trigger_test
 import (
 	"encoding/json"
 	"math/rand/v2"
+	"reflect"
 	"strings"
 	"testing"
 	"time"
@@ -44,6 +45,33 @@ func TestEnvelopeEncodesAsEncodingJSONDoes(t *testing.T) {
 		got, err := json.Marshal(json.RawMessage(envelope.JSON()))
 		if want, _ := json.Marshal(&envelope); err != nil || string(got) != string(want) {
 			t.Fatalf("error %v\n got %s\nwant %s", err, envelope.JSON(), want)
+		}
+	}
+}
+
+func TestAttemptsEncodeAsEncodingJSONDoes(t *testing.T) {
+	at := time.Date(2027, 3, 1, 2, 30, 0, 120e6, time.UTC)
+	plain := trigger.Attempt{Worker: `wörker "1"`, StartedAt: at, FinishedAt: at.Add(880 * time.Millisecond), Status: 200}
+	// Each field in turn is set or cleared, so a new one that the direct way leaves out fails here.
+	cases := [][]trigger.Attempt{{}, {plain}, {plain, plain}}
+	for i := range reflect.TypeFor[trigger.Attempt]().NumField() {
+		other := plain
+		switch field := reflect.ValueOf(&other).Elem().Field(i); {
+		case !field.IsZero():
+			field.SetZero()
+		case field.Kind() == reflect.String:
+			field.SetString("x")
+		case field.Kind() == reflect.Bool:
+			field.SetBool(true)
+		default:
+			field.Set(reflect.ValueOf(map[string]int64{"x": 1}))
+		}
+		cases = append(cases, []trigger.Attempt{other})
+	}
+	for _, attempts := range cases {
+		want, _ := json.Marshal(attempts)
+		if got, err := trigger.EncodeAttempts(attempts); err != nil || string(got) != string(want) {
+			t.Errorf("got %s, %v; want %s", got, err, want)
 		}
 	}
 }

@@ -2,7 +2,6 @@ package worker
 
 import (
 	"cmp"
-	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -169,9 +168,9 @@ func (e *engine) call(r *run, payload json.RawMessage, event trigger.Event) trig
 	if w.Target.Completion == trigger.CompletionCallback {
 		call.Token = e.life.Store.RunToken(db.AttemptRef{RunID: r.ID, Attempt: call.Envelope.Attempt})
 	}
-	ctx, cancel := context.WithTimeoutCause(r.ctx, w.Timeout(), w.timedOut)
-	defer cancel()
-	outcome := w.target.Call(ctx, &call)
+	timeout := time.AfterFunc(w.Timeout(), func() { r.cancel(w.timedOut) })
+	defer timeout.Stop()
+	outcome := w.target.Call(r.ctx, &call)
 	e.metrics.duration.Observe(e.life.Clock.Now().Sub(r.started).Seconds())
 	return outcome
 }
