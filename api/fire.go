@@ -54,8 +54,8 @@ func (s *Service) Fire(ctx context.Context, c Caller, a Action, wait string) (Fi
 // accept stores an event. It starts from the cached trigger, and reads it anew if that refuses
 // the event or turns out to be outdated.
 func (s *Service) accept(ctx context.Context, c Caller, a Action, data json.RawMessage) (Fired, error) {
-	for outdated := (*inlet)(nil); ; {
-		t, cached, err := s.intake.inlet(ctx, c, a.ID, outdated)
+	for afresh := false; ; afresh = true {
+		t, cached, err := s.intake.inlet(ctx, c, a.ID, afresh)
 		if err == nil {
 			err = t.mayFire(c)
 		}
@@ -69,7 +69,7 @@ func (s *Service) accept(ctx context.Context, c Caller, a Action, data json.RawM
 			}
 		}
 
-		outdated, run.err = t, cmp.Or(t.canRun(), t.checkData(data))
+		run.err = cmp.Or(t.canRun(), t.checkData(data))
 		if run.err != nil && cached {
 			continue
 		}

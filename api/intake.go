@@ -72,12 +72,12 @@ func (s *Service) loadInlet(ctx context.Context, c Caller, id string) (*inlet, e
 	return in, err
 }
 
-// inlet returns a trigger from the cache, unless that has only the outdated one.
-func (in *intake) inlet(ctx context.Context, c Caller, id string, outdated *inlet) (found *inlet, cached bool, err error) {
+// inlet returns a trigger from the cache, unless it is not there or is to be read afresh.
+func (in *intake) inlet(ctx context.Context, c Caller, id string, afresh bool) (found *inlet, cached bool, err error) {
 	in.mu.Lock()
 	known := in.inlets[input.ID(id)]
 	in.mu.Unlock()
-	if known != nil && outdated == nil && c.sees(known.ProjectID) {
+	if known != nil && !afresh && c.sees(known.ProjectID) {
 		return known, true, nil
 	}
 	if found, err = in.service.loadInlet(ctx, c, id); err != nil {

@@ -73,7 +73,7 @@ func (s *settler) unsettled() []db.Claim {
 	return claims
 }
 
-// run is the only writer of a claimed run's progress, so its writes arrive in order.
+// run writes marks and results from one goroutine, so no mark arrives after its run's result.
 func (s *settler) run(ctx context.Context, e *engine, f *feeder) {
 	trouble := loop.Trouble{Log: s.life.Log, What: "write results"}
 	for ctx.Err() == nil {
